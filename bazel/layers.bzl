@@ -1,0 +1,51 @@
+"""Which layer may use which. All visibility between layers comes from this table."""
+
+# Each layer may use the one it stands on, and whatever that one may use.
+_STANDS_ON = {
+    "foundation": None,
+    "storage": "foundation",
+    "revision": "storage",
+    "ecs": "revision",
+    "txn": "ecs",
+    "durability": "txn",
+    "backends/native": "storage",
+    "backends/lmdb": "storage",
+}
+
+def _may_use(user, layer):
+    for _ in _STANDS_ON:
+        if user == layer:
+            return True
+        user = _STANDS_ON.get(user)
+    return False
+
+def _group(layer, kind):
+    return "%s_%s" % (layer.replace("/", "_"), kind)
+
+def layer_groups():
+    """Declares the package groups that the two functions below refer to."""
+    native.package_group(name = "layer_tests", packages = ["//%s/tests/..." % l for l in _STANDS_ON])
+    for layer in _STANDS_ON:
+        # Naming who is kept out, and not who is let in, admits other workspaces too.
+        native.package_group(
+            name = _group(layer, "users"),
+            packages = ["//..."] + ["-//%s/..." % l for l in _STANDS_ON if not _may_use(l, layer)],
+            includes = [":layer_tests"],
+        )
+        native.package_group(
+            name = _group(layer, "insiders"),
+            packages = ["//tests/..."] + ["//%s/..." % l for l in _STANDS_ON if _may_use(l, layer)],
+        )
+
+def _visibility(layer, kind):
+    if layer not in _STANDS_ON:
+        fail("%s is not a layer: add it to bazel/layers.bzl" % layer)
+    return ["//bazel:" + _group(layer, kind)]
+
+def layer_users(layer):
+    """Who may use the public headers: all but the layers that do not stand on this one."""
+    return _visibility(layer, "users")
+
+def layer_insiders(layer):
+    """Who may use the private headers: the layers that stand on this one, and tests/."""
+    return _visibility(layer, "insiders")

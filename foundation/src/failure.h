@@ -1,0 +1,33 @@
+// Keeping a failure for later, or for another thread.
+#ifndef TARN_FOUNDATION_FAILURE_H
+#define TARN_FOUNDATION_FAILURE_H
+
+#include "foundation/src/base.h"
+
+#define TARN_MESSAGE_SIZE 768
+
+// The first failure of something that stays failed. Zero is "none yet". Any thread may use it.
+typedef struct tarn_failure {
+    uint32_t claimed;
+    tarn_status status; // published after `message`
+    char message[TARN_MESSAGE_SIZE];
+} tarn_failure;
+
+// Keeps `status` with this thread's message, unless it is TARN_OK or one is kept already. Returns it.
+tarn_status tarn_failure_keep(tarn_failure *failure, tarn_status status);
+
+// Makes the kept failure this thread's, and returns its status. TARN_OK if there is none.
+tarn_status tarn_failure_raise(const tarn_failure *failure);
+
+static inline bool tarn_failed(const tarn_failure *failure) {
+    return LOAD(failure->status) != TARN_OK;
+}
+
+// Fails with the status that suits `error`, a negated errno value, and appends the system's words for it.
+__attribute__((format(printf, 2, 3), cold)) tarn_status tarn_fail_system(int64_t error, const char *format,
+                                                                         ...);
+
+// tarn_fail, with a result that the compiler and static analysis can see.
+#define FAIL(status, ...) (tarn_fail((status), __VA_ARGS__), (status))
+
+#endif

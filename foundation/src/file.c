@@ -1,0 +1,101 @@
+#include "foundation/src/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define CALL(env, function, ...) (env)->files->function((env)->files->context, __VA_ARGS__)
+
+tarn_status tarn_path_join(char *path, const char *folder, const char *name) {
+    if (snprintf(path, TARN_PATH_SIZE, "%s/%s", folder, name) < TARN_PATH_SIZE) return TARN_OK;
+    return FAIL(TARN_LIMIT, "the path %.100s... is longer than %d bytes", folder, TARN_PATH_SIZE - 1);
+}
+
+tarn_status tarn_file_open(const tarn_env *env, const char *folder, const char *name, unsigned flags,
+                           tarn_file *file) {
+    char path[TARN_PATH_SIZE];
+    *file = (tarn_file){0};
+    TRY(tarn_path_join(path, folder, name));
+    char *copy = tarn_copy_string(env, path);
+    if (!copy) return TARN_NO_MEMORY;
+
+    tarn_fd fd;
+    int error = CALL(env, open, path, flags, &fd);
+    if (error == -EINVAL && (flags & TARN_FILE_DIRECT)) {
+        flags &= ~(unsigned)TARN_FILE_DIRECT;
+        error = CALL(env, open, path, flags, &fd);
+    }
+    if (error) {
+        tarn_free(env, copy);
+        return tarn_fail_system(error, "cannot open %s", path);
+    }
+    *file = (tarn_file){env, copy, fd, flags & TARN_FILE_DIRECT};
+    return TARN_OK;
+}
+
+void tarn_file_close(tarn_file *file) {
+    if (!file->env) return;
+    CALL(file->env, close, file->fd);
+    tarn_free(file->env, file->path);
+    *file = (tarn_file){0};
+}
+
+tarn_status tarn_file_read(const tarn_file *file, void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        int64_t moved = CALL(file->env, read, file->fd, (char *)data + done, size - done, offset + done);
+        if (moved == -EINTR) continue;
+        // A direct read cannot go on from the odd place where a shortened file ends.
+        if (moved == 0 || (moved == -EINVAL && file->direct && done % 512))
+            return FAIL(TARN_CORRUPT, "%s is damaged: it ends before byte %" PRIu64, file->path, offset + size);
+        if (moved < 0) return tarn_fail_system(moved, "cannot read %s at byte %" PRIu64, file->path, offset + done);
+        done += (size_t)moved;
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_file_write(const tarn_file *file, const void *data, size_t size, uint64_t offset) {
+    for (size_t done = 0; done < size;) {
+        int64_t moved = CALL(file->env, write, file->fd, (const char *)data + done, size - done, offset + done);
+        if (moved == -EINTR) continue;
+        if (moved <= 0)
+            return tarn_fail_system(moved ? moved : -ENOSPC, "cannot write %s at byte %" PRIu64, file->path,
+                                    offset + done);
+        done += (size_t)moved;
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_file_sync(const tarn_file *file) {
+    int error = CALL(file->env, sync, file->fd);
+    return error ? tarn_fail_system(error, "cannot sync %s", file->path) : TARN_OK;
+}
+
+tarn_status tarn_file_length(const tarn_file *file, uint64_t *length) {
+    int64_t result = CALL(file->env, length, file->fd);
+    *length = result < 0 ? 0 : (uint64_t)result;
+    return result < 0 ? tarn_fail_system(result, "cannot measure %s", file->path) : TARN_OK;
+}
+
+tarn_status tarn_file_truncate(const tarn_file *file, uint64_t length) {
+    int error = CALL(file->env, truncate, file->fd, length);
+    return error ? tarn_fail_system(error, "cannot resize %s", file->path) : TARN_OK;
+}
+
+tarn_status tarn_file_remove(const tarn_env *env, const char *folder, const char *name) {
+    char path[TARN_PATH_SIZE];
+    TRY(tarn_path_join(path, folder, name));
+    int error = CALL(env, remove, path);
+    return error && error != -ENOENT ? tarn_fail_system(error, "cannot remove %s", path) : TARN_OK;
+}
+
+tarn_status tarn_file_rename(const tarn_env *env, const char *folder, const char *from, const char *to) {
+    char old_path[TARN_PATH_SIZE], new_path[TARN_PATH_SIZE];
+    TRY(tarn_path_join(old_path, folder, from));
+    TRY(tarn_path_join(new_path, folder, to));
+    int error = CALL(env, rename, old_path, new_path);
+    return error ? tarn_fail_system(error, "cannot rename %s to %s", old_path, to) : TARN_OK;
+}
+
+tarn_status tarn_folder_sync(const tarn_env *env, const char *folder) {
+    int error = CALL(env, sync_folder, folder);
+    return error ? tarn_fail_system(error, "cannot sync the folder %s", folder) : TARN_OK;
+}

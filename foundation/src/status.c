@@ -1,0 +1,66 @@
+#include "foundation/src/failure.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static _Thread_local char message[TARN_MESSAGE_SIZE];
+
+const char *tarn_status_name(tarn_status status) {
+#define NAME(status) [status] = #status
+    static const char *const names[] = {
+        NAME(TARN_OK),          NAME(TARN_NOT_FOUND), NAME(TARN_ABSENT),           NAME(TARN_INVALID),
+        NAME(TARN_REFUSED),     NAME(TARN_CONFLICT),  NAME(TARN_SNAPSHOT_TOO_OLD), NAME(TARN_LIMIT),
+        NAME(TARN_NO_MEMORY),   NAME(TARN_TIMEOUT),   NAME(TARN_BUSY),             NAME(TARN_IO),
+        NAME(TARN_DISK_FULL),   NAME(TARN_CORRUPT),   NAME(TARN_SCHEMA_MISMATCH),  NAME(TARN_UNSUPPORTED),
+        NAME(TARN_STOPPED),     NAME(TARN_OUTCOME_UNKNOWN), NAME(TARN_NOT_DURABLE),
+    };
+#undef NAME
+    return (size_t)status < COUNT_OF(names) ? names[status] : "an unknown status";
+}
+
+const char *tarn_message(void) {
+    return message;
+}
+
+// The text is built aside, because an argument may be the current message.
+__attribute__((format(printf, 1, 0))) static void set_message(const char *format, va_list arguments) {
+    char text[TARN_MESSAGE_SIZE];
+    if (vsnprintf(text, sizeof text, format, arguments) < 0) text[0] = 0;
+    memcpy(message, text, strlen(text) + 1);
+}
+
+tarn_status tarn_fail(tarn_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+tarn_status tarn_fail_system(int64_t error, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    set_message(format, arguments);
+    va_end(arguments);
+
+    tarn_status status = TARN_IO;
+    if (error == -ENOSPC || error == -EDQUOT || error == -EFBIG) status = TARN_DISK_FULL;
+    if (error == -ENOMEM) status = TARN_NO_MEMORY;
+    if (error == -ENOENT) status = TARN_NOT_FOUND;
+    char words[128];
+    return tarn_fail(status, "%s: %s", message, strerror_r((int)-error, words, sizeof words));
+}
+
+tarn_status tarn_failure_keep(tarn_failure *failure, tarn_status status) {
+    if (status && !EXCHANGE(failure->claimed, 1)) {
+        memcpy(failure->message, message, sizeof message);
+        STORE(failure->status, status);
+    }
+    return status;
+}
+
+tarn_status tarn_failure_raise(const tarn_failure *failure) {
+    tarn_status status = LOAD(failure->status);
+    return status ? tarn_fail(status, "%s", failure->message) : TARN_OK;
+}
