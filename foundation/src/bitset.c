@@ -5,7 +5,7 @@ static uint64_t summary_words(uint64_t word_count) {
 }
 
 tarn_status tarn_bitset_grow(const tarn_env *env, tarn_bitset *set, uint64_t limit) {
-    uint64_t count = max_u64((limit + 63) / 64, set->word_count * 2);
+    uint64_t count = max_u64(limit / 64 + (limit % 64 != 0), set->word_count * 2);
     uint64_t *words = tarn_allocate(env, (count + summary_words(count)) * 8);
     if (!words) return TARN_NO_MEMORY;
     if (set->words) {

@@ -9,7 +9,10 @@ void tarn_put(tarn_writer *writer, const void *data, size_t size) {
 }
 
 void tarn_put_string(tarn_writer *writer, const char *text) {
-    uint16_t length = text ? (uint16_t)strnlen(text, UINT16_MAX) : 0;
+    size_t size = text ? strlen(text) : 0;
+    if (size > UINT16_MAX && !writer->status)
+        writer->status = FAIL(TARN_LIMIT, "the text %.40s... is longer than %d bytes", text, UINT16_MAX);
+    uint16_t length = (uint16_t)size;
     tarn_put(writer, &length, sizeof length);
     tarn_put(writer, text, length);
     tarn_put(writer, NULL, 1);

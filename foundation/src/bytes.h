@@ -12,7 +12,7 @@ typedef struct tarn_writer {
 
 // Appends `size` bytes; zeros if `data` is NULL.
 void tarn_put(tarn_writer *writer, const void *data, size_t size);
-// Appends a 16-bit length, the text and its terminator. NULL is written as "".
+// Appends a 16-bit length, the text and its terminator. NULL is written as "". Longer text is TARN_LIMIT.
 void tarn_put_string(tarn_writer *writer, const char *text);
 
 static inline void tarn_put_u32(tarn_writer *writer, uint32_t value) {

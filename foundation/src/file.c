@@ -44,9 +44,11 @@ tarn_status tarn_file_read(const tarn_file *file, void *data, size_t size, uint6
         int64_t moved = CALL(file->env, read, file->fd, (char *)data + done, size - done, offset + done);
         if (moved == -EINTR) continue;
         // A direct read cannot go on from the odd place where a shortened file ends.
-        if (moved == 0 || (moved == -EINVAL && file->direct && done % 512))
-            return FAIL(TARN_CORRUPT, "%s is damaged: it ends before byte %" PRIu64, file->path, offset + size);
-        if (moved < 0) return tarn_fail_system(moved, "cannot read %s at byte %" PRIu64, file->path, offset + done);
+        if (moved == 0 || (moved == -EINVAL && file->direct && done % TARN_DIRECT_ALIGN))
+            return FAIL(TARN_CORRUPT, "%s is damaged: it ends before byte %" PRIu64, file->path,
+                        offset + size);
+        if (moved < 0)
+            return tarn_fail_system(moved, "cannot read %s at byte %" PRIu64, file->path, offset + done);
         done += (size_t)moved;
     }
     return TARN_OK;
@@ -54,7 +56,8 @@ tarn_status tarn_file_read(const tarn_file *file, void *data, size_t size, uint6
 
 tarn_status tarn_file_write(const tarn_file *file, const void *data, size_t size, uint64_t offset) {
     for (size_t done = 0; done < size;) {
-        int64_t moved = CALL(file->env, write, file->fd, (const char *)data + done, size - done, offset + done);
+        int64_t moved =
+            CALL(file->env, write, file->fd, (const char *)data + done, size - done, offset + done);
         if (moved == -EINTR) continue;
         if (moved <= 0)
             return tarn_fail_system(moved ? moved : -ENOSPC, "cannot write %s at byte %" PRIu64, file->path,

@@ -5,6 +5,7 @@
 #include "foundation/src/memory.h"
 
 #define TARN_PATH_SIZE 4096
+#define TARN_DIRECT_ALIGN 4096
 
 // Zero is closed.
 typedef struct tarn_file {

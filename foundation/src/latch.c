@@ -27,7 +27,8 @@ bool tarn_latch_await(const tarn_env *env, tarn_latch *latch, tarn_deadline *dea
 
 void tarn_signal_sleep(const tarn_env *env, tarn_signal *signal, uint32_t seen, uint64_t until) {
     FETCH_ADD(signal->waiters, 1);
-    if (tarn_signal_read(signal) == seen) env->threads->wait(env->threads->context, &signal->count, seen, until);
+    if (tarn_signal_read(signal) == seen)
+        env->threads->wait(env->threads->context, &signal->count, seen, until);
     FETCH_ADD(signal->waiters, UINT32_MAX);
 }
 

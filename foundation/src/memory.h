@@ -28,11 +28,11 @@ static inline void tarn_advise(const tarn_env *env, void *memory, size_t size, t
     }
 
 // Makes room for `extra` more items, which start zeroed.
-#define VECTOR_RESERVE(env, vector, extra)                                                          \
-    (LIKELY((vector).count + (extra) <= (vector).capacity)                                          \
-         ? TARN_OK                                                                                  \
-         : tarn_vector_grow((env), &(vector).items, &(vector).capacity, (vector).count + (extra),   \
-                            sizeof(__typeof__(*(vector).items))))
+#define VECTOR_RESERVE(env, vector, extra)                              \
+    (LIKELY((size_t)(extra) <= (vector).capacity - (vector).count)      \
+         ? TARN_OK                                                      \
+         : tarn_vector_grow((env), &(vector).items, &(vector).capacity, \
+                            saturating_add((vector).count, (extra)), sizeof(__typeof__(*(vector).items))))
 
 #define VECTOR_FREE(env, vector) \
     (tarn_free((env), (vector).items), (vector).items = NULL, (vector).count = (vector).capacity = 0)

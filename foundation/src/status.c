@@ -9,11 +9,25 @@ static _Thread_local char message[TARN_MESSAGE_SIZE];
 const char *tarn_status_name(tarn_status status) {
 #define NAME(status) [status] = #status
     static const char *const names[] = {
-        NAME(TARN_OK),          NAME(TARN_NOT_FOUND), NAME(TARN_ABSENT),           NAME(TARN_INVALID),
-        NAME(TARN_REFUSED),     NAME(TARN_CONFLICT),  NAME(TARN_SNAPSHOT_TOO_OLD), NAME(TARN_LIMIT),
-        NAME(TARN_NO_MEMORY),   NAME(TARN_TIMEOUT),   NAME(TARN_BUSY),             NAME(TARN_IO),
-        NAME(TARN_DISK_FULL),   NAME(TARN_CORRUPT),   NAME(TARN_SCHEMA_MISMATCH),  NAME(TARN_UNSUPPORTED),
-        NAME(TARN_STOPPED),     NAME(TARN_OUTCOME_UNKNOWN), NAME(TARN_NOT_DURABLE),
+        NAME(TARN_OK),
+        NAME(TARN_NOT_FOUND),
+        NAME(TARN_ABSENT),
+        NAME(TARN_INVALID),
+        NAME(TARN_REFUSED),
+        NAME(TARN_CONFLICT),
+        NAME(TARN_SNAPSHOT_TOO_OLD),
+        NAME(TARN_LIMIT),
+        NAME(TARN_NO_MEMORY),
+        NAME(TARN_TIMEOUT),
+        NAME(TARN_BUSY),
+        NAME(TARN_IO),
+        NAME(TARN_DISK_FULL),
+        NAME(TARN_CORRUPT),
+        NAME(TARN_SCHEMA_MISMATCH),
+        NAME(TARN_UNSUPPORTED),
+        NAME(TARN_STOPPED),
+        NAME(TARN_OUTCOME_UNKNOWN),
+        NAME(TARN_NOT_DURABLE),
     };
 #undef NAME
     return (size_t)status < COUNT_OF(names) ? names[status] : "an unknown status";
@@ -48,8 +62,11 @@ tarn_status tarn_fail_system(int64_t error, const char *format, ...) {
     if (error == -ENOSPC || error == -EDQUOT || error == -EFBIG) status = TARN_DISK_FULL;
     if (error == -ENOMEM) status = TARN_NO_MEMORY;
     if (error == -ENOENT) status = TARN_NOT_FOUND;
-    char words[128];
-    return tarn_fail(status, "%s: %s", message, strerror_r((int)-error, words, sizeof words));
+    char buffer[128];
+    const char *cause = strerror_r((int)-error, buffer, sizeof buffer);
+    // A long path is cut so that the cause is not.
+    int room = (int)(sizeof message - sizeof ": " - strlen(cause));
+    return tarn_fail(status, "%.*s: %s", room, message, cause);
 }
 
 tarn_status tarn_failure_keep(tarn_failure *failure, tarn_status status) {
@@ -57,6 +74,8 @@ tarn_status tarn_failure_keep(tarn_failure *failure, tarn_status status) {
         memcpy(failure->message, message, sizeof message);
         STORE(failure->status, status);
     }
+    // The loser of a race must not go on to find that nothing has failed. The winner is one copy away.
+    while (status && !tarn_failed(failure)) continue;
     return status;
 }
 
