@@ -1,0 +1,72 @@
+# shellcheck shell=bash disable=SC2034
+# What each command needs, by Debian's package names, and how to get it.
+
+ENGINE_PACKAGES=(g++ bazel-bootstrap libxxhash-dev libaio-dev liblmdb-dev)
+BENCH_PACKAGES=("${ENGINE_PACKAGES[@]}" libsqlite3-dev)
+TEST_PACKAGES=("${BENCH_PACKAGES[@]}" catch2 jq)
+LINT_PACKAGES=(g++ libxxhash-dev libaio-dev liblmdb-dev libsqlite3-dev catch2
+    clang-format clang-tidy shellcheck)
+
+have_program() {
+    command -v "$1" >/dev/null
+}
+
+have_header() {
+    printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$1" | "${CC:-gcc}" -E -x c - &>/dev/null
+}
+
+# Looks for the thing and not for the package, so that a copy from anywhere will do.
+have_package() {
+    case $1 in
+    bazel-bootstrap) have_program bazel ;;
+    libxxhash-dev) have_header xxhash.h ;;
+    libaio-dev) have_header libaio.h ;;
+    liblmdb-dev) have_header lmdb.h ;;
+    libsqlite3-dev) have_header sqlite3.h ;;
+    catch2) have_header catch2/catch.hpp || have_header catch2/catch_session.hpp ;;
+    *) have_program "$1" ;;
+    esac
+}
+
+is_debian_like() {
+    have_program apt-get && grep -qsE '^ID(_LIKE)?=.*(debian|ubuntu)' /etc/os-release
+}
+
+# need PACKAGE...
+need() {
+    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120)
+    for package; do
+        have_package "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    is_debian_like || die "install your system's equivalents of these Debian packages: ${missing[*]}"
+    if ((EUID != 0)); then
+        have_program sudo || die "as root, run: apt-get update && apt-get install ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+    say "installing with apt: ${missing[*]}"
+    # One unreachable source fails the update, though the others may have all that is needed.
+    "${apt[@]}" update >&2 || say "apt-get update failed; trying with the lists that apt has"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2 || die "cannot install ${missing[*]}"
+
+    # A running server remembers which libraries were missing.
+    if have_program bazel; then bazel_plain shutdown >&2; fi
+}
+
+# Exports ENTT_INCLUDE, for bazel/repositories.bzl and the linter, if out/ has a copy of EnTT.
+find_entt() {
+    if [[ -z ${ENTT_INCLUDE:-} && -f out/entt/include/entt/entt.hpp ]]; then
+        export ENTT_INCLUDE=$PWD/out/entt/include
+    fi
+}
+
+# Debian has no EnTT. Without it, the benchmark reports the rows that need it as skipped.
+install_entt() {
+    if [[ ${ENTT_INCLUDE:-} ]] || have_header entt/entt.hpp || ! have_program micromamba; then return; fi
+    say "installing EnTT from conda-forge into out/entt"
+    # It is all headers, so it needs none of its dependencies.
+    micromamba create --yes --quiet --prefix "$PWD/out/entt" --override-channels --channel conda-forge \
+        --no-deps entt >&2 || say "cannot install EnTT; going on without it"
+    find_entt
+}
