@@ -28,6 +28,6 @@ __attribute__((format(printf, 2, 3), cold)) tarn_status tarn_fail_system(int64_t
                                                                          ...);
 
 // tarn_fail, with a result that the compiler and static analysis can see.
-#define FAIL(status, ...) (tarn_fail((status), __VA_ARGS__), (status))
+#define FAIL(status, ...) (tarn_fail((status), __VA_ARGS__), (tarn_status)(status))
 
 #endif

@@ -1,0 +1,41 @@
+// The storage layer on its own: numbered columns of bytes that change on disk only at a checkpoint.
+// After a crash, a store is exactly as it was at its last one. One thread uses a store at a time.
+#ifndef TARN_STORE_H
+#define TARN_STORE_H
+
+#include <tarn/backend.h>
+
+TARN_BEGIN_DECLS
+
+typedef struct tarn_store tarn_store;
+
+#define TARN_MAX_COLUMN_BYTES ((uint64_t)1 << 50)
+
+// Zero means the default.
+typedef struct tarn_store_options {
+    const char *path; // a folder. A missing or empty one gets a new store.
+    const tarn_backend *backend;
+    uint64_t cache_bytes; // 512 MiB; at least 1 MiB
+    bool read_only;       // changes no byte, and refuses writes
+    const tarn_env *env;
+    uint64_t reserved[4];
+} tarn_store_options;
+
+tarn_status tarn_store_open(const tarn_store_options *options, tarn_store **store);
+
+// Drops whatever was written since the last checkpoint. Accepts NULL.
+void tarn_store_close(tarn_store *store);
+
+// Every column exists, and reads as zeros where it was never written. Only written pages take space.
+tarn_status tarn_store_read(tarn_store *store, uint64_t column, uint64_t offset, void *data, size_t size);
+
+// If this fails part-way, the store takes no more checkpoints until it is reopened.
+tarn_status tarn_store_write(tarn_store *store, uint64_t column, uint64_t offset, const void *data,
+                             size_t size);
+
+// Makes every write so far durable, all or none.
+tarn_status tarn_store_checkpoint(tarn_store *store);
+
+TARN_END_DECLS
+
+#endif

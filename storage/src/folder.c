@@ -1,0 +1,188 @@
+// The file `format` says what a folder holds. It is written when creation starts and when it ends, and
+// never again. Its first 24 bytes keep their meaning in every version.
+//
+//   0   8  "TarnData"
+//   8   4  format version
+//   12  4  1: a store, 2: a world
+//   16  8  a bit for each optional feature that the contents use
+//   24  8  the folder's random id
+//   32  8  0 while it is being created, then 1
+//   40  32 the backend's name, padded with zeros
+//   72  8  checksum of the bytes before it
+#include "storage/src/folder.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "foundation/src/bitset.h"
+#include "foundation/src/checksum.h"
+
+#define FORMAT_FILE "format"
+#define DRAFT_SUFFIX ".new"
+#define KNOWN_FEATURES ((uint64_t)0)
+
+typedef struct format {
+    char magic[8];
+    uint32_t version, contents;
+    uint64_t features, id, ready;
+    char backend[32];
+    uint64_t checksum;
+} format;
+
+static const char magic[8] = {'T', 'a', 'r', 'n', 'D', 'a', 't', 'a'};
+
+static const char *noun(uint32_t contents) {
+    return contents == TARN_HOLDS_WORLD ? "world" : "page store";
+}
+
+tarn_status tarn_folder_replace(const tarn_folder *folder, const char *name, const void *data, size_t size) {
+    char draft[64];
+    snprintf(draft, sizeof draft, "%s" DRAFT_SUFFIX, name);
+    tarn_file file;
+    TRY(tarn_file_open(folder->env, folder->path, draft, TARN_FILE_WRITE | TARN_FILE_CREATE, &file));
+    tarn_status status = tarn_file_write(&file, data, size, 0);
+    if (!status) status = tarn_file_sync(&file);
+    tarn_file_close(&file);
+    TRY(status);
+    TRY(tarn_file_rename(folder->env, folder->path, draft, name));
+    return tarn_folder_sync(folder->env, folder->path);
+}
+
+static tarn_status write_format(const tarn_folder *folder, bool ready) {
+    format stored = {
+        .version = TARN_FORMAT_VERSION, .contents = folder->contents, .id = folder->id, .ready = ready};
+    memcpy(stored.magic, magic, sizeof magic);
+    memcpy(stored.backend, folder->backend, strlen(folder->backend));
+    stored.checksum = tarn_checksum(&stored, offsetof(format, checksum), 0);
+    return tarn_folder_replace(folder, FORMAT_FILE, &stored, sizeof stored);
+}
+
+static tarn_status read_format(const tarn_folder *folder, format *stored) {
+    tarn_file file;
+    TRY(tarn_file_open(folder->env, folder->path, FORMAT_FILE, 0, &file));
+    uint64_t length;
+    *stored = (format){0};
+    tarn_status status = tarn_file_length(&file, &length);
+    if (!status) status = tarn_file_read(&file, stored, min_u64(length, sizeof *stored), 0);
+    tarn_file_close(&file);
+    TRY(status);
+
+    if (memcmp(stored->magic, magic, sizeof magic))
+        return FAIL(TARN_CORRUPT, "%s/" FORMAT_FILE " is damaged at byte 0, or the folder is not Tarn's",
+                    folder->path);
+    bool intact = length == sizeof *stored && !stored->backend[sizeof stored->backend - 1] &&
+                  stored->checksum == tarn_checksum(stored, offsetof(format, checksum), 0);
+    if (stored->version > TARN_FORMAT_VERSION)
+        return FAIL(TARN_UNSUPPORTED,
+                    "%s/" FORMAT_FILE " names format version %u, and this library reads up to %d",
+                    folder->path, stored->version, TARN_FORMAT_VERSION);
+    if (!intact)
+        return FAIL(TARN_CORRUPT, "%s/" FORMAT_FILE " is damaged: its checksum at byte 72 fails",
+                    folder->path);
+    if (stored->features & ~KNOWN_FEATURES)
+        return FAIL(TARN_UNSUPPORTED, "%s needs format feature %u, which this library does not have",
+                    folder->path, lowest_bit(stored->features & ~KNOWN_FEATURES));
+    return TARN_OK;
+}
+
+typedef struct listing {
+    bool has_format;
+    char other[256];
+} listing;
+
+static void note_name(void *argument, const char *name) {
+    listing *found = argument;
+    if (!strcmp(name, FORMAT_FILE))
+        found->has_format = true;
+    else if (strcmp(name, FORMAT_FILE DRAFT_SUFFIX) && strcmp(name, "lost+found"))
+        snprintf(found->other, sizeof found->other, "%s", name);
+}
+
+static tarn_status lock(tarn_folder *folder, bool may_create) {
+    const tarn_files *files = folder->env->files;
+    int error = files->lock_folder(files->context, folder->path, &folder->lock);
+    if (error == -ENOENT && may_create) {
+        error = files->make_folder(files->context, folder->path);
+        if (error && error != -EEXIST)
+            return tarn_fail_system(error, "cannot create the folder %s", folder->path);
+        error = files->lock_folder(files->context, folder->path, &folder->lock);
+    }
+    if (error == -EWOULDBLOCK)
+        return FAIL(TARN_BUSY, "the %s in %s is in use: close it, or stop the program that has it open",
+                    noun(folder->contents), folder->path);
+    if (error == -ENOTDIR) return FAIL(TARN_INVALID, "%s is not a folder", folder->path);
+    if (error) return tarn_fail_system(error, "cannot open the folder %s", folder->path);
+    folder->locked = true;
+    return TARN_OK;
+}
+
+static tarn_status begin_creation(tarn_folder *folder) {
+    char parent[TARN_PATH_SIZE];
+    TRY(tarn_path_join(parent, folder->path, ".."));
+    TRY(tarn_folder_sync(folder->env, parent));
+    folder->fresh = true;
+    folder->id = folder->env->clock->entropy(folder->env->clock->context);
+    return write_format(folder, false);
+}
+
+static tarn_status examine(tarn_folder *folder, bool may_create) {
+    const tarn_files *files = folder->env->files;
+    listing found = {0};
+    int error = files->list_folder(files->context, folder->path, note_name, &found);
+    if (error) return tarn_fail_system(error, "cannot list the folder %s", folder->path);
+    if (!found.has_format && found.other[0])
+        return FAIL(TARN_INVALID, "%s is not a Tarn %s: it holds %s, and no file named " FORMAT_FILE,
+                    folder->path, noun(folder->contents), found.other);
+
+    format stored = {0};
+    if (found.has_format) TRY(read_format(folder, &stored));
+    if (!stored.ready && may_create) return begin_creation(folder);
+    if (!stored.ready)
+        return FAIL(TARN_NOT_FOUND, "there is no %s in %s", noun(folder->contents), folder->path);
+    if (stored.contents != folder->contents)
+        return FAIL(TARN_INVALID, "%s holds a %s, not a %s", folder->path, noun(stored.contents),
+                    noun(folder->contents));
+    if (strcmp(stored.backend, folder->backend))
+        return FAIL(TARN_UNSUPPORTED, "the %s in %s needs the %s backend, and was opened with %s",
+                    noun(folder->contents), folder->path, stored.backend, folder->backend);
+    folder->id = stored.id;
+    // A killed process may have left a rename that is visible but not yet durable.
+    return folder->read_only ? TARN_OK : tarn_folder_sync(folder->env, folder->path);
+}
+
+static tarn_status check_backend(const tarn_backend *b) {
+    if (!b) return FAIL(TARN_INVALID, "no backend was given: set it to tarn_native() or tarn_lmdb()");
+    if (b->size < sizeof *b || !b->name || !b->name[0] || strlen(b->name) > 31 || !b->create || !b->open ||
+        !b->close || !b->read || !b->write || !b->discard || !b->shrink || !b->load_root || !b->switch_root ||
+        !b->describe || !b->info)
+        return FAIL(TARN_INVALID, "the backend lacks its size, a name of up to 31 bytes, or a function");
+    return TARN_OK;
+}
+
+tarn_status tarn_folder_open(const tarn_env *env, const tarn_folder_request *request, tarn_folder *folder) {
+    *folder = (tarn_folder){0};
+    if (!request->path || !request->path[0]) return FAIL(TARN_INVALID, "no path was given");
+    TRY(check_backend(request->backend));
+    *folder = (tarn_folder){.env = env,
+                            .path = tarn_copy_string(env, request->path),
+                            .read_only = request->read_only,
+                            .contents = request->contents,
+                            .backend = request->backend->name};
+    bool may_create = !request->read_only && !request->must_exist;
+    tarn_status status = folder->path ? lock(folder, may_create) : TARN_NO_MEMORY;
+    if (!status) status = examine(folder, may_create);
+    if (status) tarn_folder_close(folder);
+    return status;
+}
+
+tarn_status tarn_folder_ready(tarn_folder *folder) {
+    if (folder->fresh) TRY(write_format(folder, true));
+    folder->fresh = false;
+    return TARN_OK;
+}
+
+void tarn_folder_close(tarn_folder *folder) {
+    if (folder->locked) folder->env->files->close(folder->env->files->context, folder->lock);
+    tarn_free(folder->env, folder->path);
+    *folder = (tarn_folder){0};
+}

@@ -1,0 +1,42 @@
+// The folder of a world or a store: its lock, and the file that says what it holds.
+#ifndef TARN_STORAGE_FOLDER_H
+#define TARN_STORAGE_FOLDER_H
+
+#include <tarn/backend.h>
+
+#include "foundation/src/file.h"
+
+#define TARN_FORMAT_VERSION 1
+
+typedef enum tarn_contents { TARN_HOLDS_STORE = 1, TARN_HOLDS_WORLD = 2 } tarn_contents;
+
+typedef struct tarn_folder_request {
+    const char *path;
+    tarn_contents contents;
+    const tarn_backend *backend;
+    bool read_only;
+    bool must_exist;
+} tarn_folder_request;
+
+// Zero is closed.
+typedef struct tarn_folder {
+    const tarn_env *env;
+    char *path;
+    tarn_fd lock;
+    bool locked, read_only;
+    bool fresh; // nothing in it counts yet: create everything, then call tarn_folder_ready
+    tarn_contents contents;
+    const char *backend;
+    uint64_t id; // random; every file of the folder carries it or is checksummed with it
+} tarn_folder;
+
+// Locks the folder and checks what it holds. A missing or empty one, or one whose creation was cut short,
+// comes back fresh.
+tarn_status tarn_folder_open(const tarn_env *env, const tarn_folder_request *request, tarn_folder *folder);
+tarn_status tarn_folder_ready(tarn_folder *folder);
+void tarn_folder_close(tarn_folder *folder);
+
+// Replaces the small file `name` atomically and durably.
+tarn_status tarn_folder_replace(const tarn_folder *folder, const char *name, const void *data, size_t size);
+
+#endif
