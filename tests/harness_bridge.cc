@@ -47,13 +47,17 @@ private:
     const test_case *test_;
 };
 
-void add_case(const test_case *test) {
+// The registration takes ownership.
+auto new_invoker(const test_case *test) {
 #ifdef CATCH2_VERSION_3
-    auto invoker = Catch::Detail::make_unique<Invoker>(test);
+    return Catch::Detail::make_unique<Invoker>(test);
 #else
-    auto *invoker = new Invoker(test);
+    return new Invoker(test);
 #endif
-    Catch::AutoReg registration(std::move(invoker), place(test->file, test->line), Catch::StringRef(),
+}
+
+void add_case(const test_case *test) {
+    Catch::AutoReg registration(new_invoker(test), place(test->file, test->line), Catch::StringRef(),
                                 Catch::NameAndTags(test->name));
 }
 
