@@ -5,33 +5,43 @@
 set -euo pipefail
 source scripts/common.sh
 
-# The static analyser explores each function until it has made this many nodes. Nearly all of its time
-# goes to the functions that reach the limit, as most tests do.
-export SOURCE_NODES=75000 TEST_NODES=15000
-
-tidy_file() {
-    local file=$1 nodes=$SOURCE_NODES flags=(-D_GNU_SOURCE -pthread -iquote .) folder output
-    for folder in */include */*/include; do
+# Sets `flags` to those that compile the source file.
+flags_for() {
+    local folder
+    flags=(-D_GNU_SOURCE -pthread -iquote .)
+    for folder in include */include */*/include; do
         if [[ -d $folder/tarn ]]; then flags+=(-I "$folder"); fi
     done
-    flags+=(-I include)
-    if [[ $file == *.c ]]; then flags+=(-std=gnu11); else flags+=(-std=c++17); fi
+    if [[ $1 == *.c ]]; then flags+=(-std=gnu11); else flags+=(-std=c++17); fi
     if [[ ${ENTT_INCLUDE:-} ]]; then flags+=(-isystem "$ENTT_INCLUDE" -DTARN_HAVE_ENTT); fi
-    if [[ /$file == */tests/* ]]; then nodes=$TEST_NODES; fi
-    flags+=(-Xclang -analyzer-config -Xclang "max-nodes=$nodes")
+}
+
+tidy_file() {
+    local flags output
+    flags_for "$1"
+    # Each check doubles a test's paths, so most tests would use up the analyser's whole budget for a
+    # function. They get a fifth of it.
+    if [[ /$1 == */tests/* ]]; then flags+=(-Xclang -analyzer-config -Xclang max-nodes=45000); fi
 
     # Printed whole, so that parallel runs do not interleave.
-    output=$(clang-tidy --quiet "$file" -- "${flags[@]}" 2>&1) && return
+    output=$(clang-tidy --quiet "$1" -- "${flags[@]}" 2>&1) && return
     grep -vE '^[0-9]+ (warning|error)s? .*generated\.$' <<<"$output"
     return 1
 }
-export -f tidy_file
+export -f flags_for tidy_file
 
-# clang-tidy sees a header through a source that includes it. Prints one, the nearest if there are several.
+# clang-tidy sees a header through a source that includes it. Prints the nearest such source, if any.
 source_including() {
-    local name=${1##*include/}
-    grep -rlsE --include='*.c' --include='*.cc' --include='*.cpp' --exclude-dir=out --exclude-dir='.?*' \
-        "^#include [<\"]${name}[>\"]" "${1%.*}.c" "${1%%/*}" . | sed -n '1{s|^\./||;p}'
+    local candidates candidate flags
+    mapfile -t candidates < <(echo "${1%.*}.c" && project_files "$(dirname "$1")" "${1%%/*}" && project_files .)
+    for candidate in "${candidates[@]}"; do
+        [[ -f $candidate && $candidate =~ \.(c|cc|cpp)$ ]] || continue
+        flags_for "$candidate"
+        if [[ $("${CC:-gcc}" -MM -MG "${flags[@]}" "$candidate" 2>/dev/null) == *" $1"* ]]; then
+            echo "$candidate"
+            return
+        fi
+    done
 }
 
 is_script() {
@@ -56,8 +66,8 @@ if [[ $mode == format ]]; then
     exit
 fi
 
-for header in "${headers[@]}"; do
-    mapfile -t -O "${#sources[@]}" sources < <(source_including "$header")
+for file; do
+    if [[ $file =~ \.(h|hpp)$ ]]; then mapfile -t -O "${#sources[@]}" sources < <(source_including "$file"); fi
 done
 
 failed=()

@@ -44,4 +44,8 @@ done < <(outcomes)
 
 # A broken BUILD file, for one, fails no particular target.
 if ((status != 0 && failed == 0)); then failed=1; fi
+if ((passed + failed == 0)); then
+    say "no test case ran"
+    failed=1
+fi
 print_total "$passed" "$failed"
