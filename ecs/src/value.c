@@ -79,6 +79,7 @@ tarn_status tarn_string_set(char *field, size_t size, const char *text) {
     if (length > size)
         return FAIL(TARN_LIMIT, "the string \"%.32s%s\" has %zu bytes, and its field holds %zu", text,
                     length > 32 ? "..." : "", length, size);
+    // NOLINTNEXTLINE(bugprone-not-null-terminated-result): text that fills its field has no terminator
     memmove(field, text, length);
     memset(field + length, 0, size - length);
     return TARN_OK;

@@ -61,6 +61,7 @@ template <int, auto... Descriptions> struct schema {
 
 #define TARN_PP_DATA __attribute__((unused)) static constexpr
 #define TARN_PP_ASSERT static_assert
+#define TARN_PP_INCOMPLETE(Name) struct Name
 #define TARN_PP_IS_PLAIN(Type) (std::is_trivially_copyable_v<Type> && std::is_standard_layout_v<Type>)
 #define TARN_PP_SAME(A, B) (std::is_same_v<std::remove_cv_t<A>, B>)
 #define TARN_PP_IS_ARRAY(member) (std::is_array_v<__typeof__(member)>)
@@ -88,6 +89,7 @@ template <int, auto... Descriptions> struct schema {
 
 #define TARN_PP_DATA __attribute__((unused)) static const
 #define TARN_PP_ASSERT _Static_assert
+#define TARN_PP_INCOMPLETE(Name) typedef struct Name Name __attribute__((unused))
 #define TARN_PP_IS_PLAIN(Type) 1
 #define TARN_PP_SAME(A, B) __builtin_types_compatible_p(A, B)
 // The comma changes the type of an array, to a pointer, and of nothing else.
@@ -332,13 +334,14 @@ enum {
                             __VA_ARGS__)
 
 #define TARN_PP_TAG(Name, ...)                        \
-    typedef struct Name Name __attribute__((unused)); \
+    TARN_PP_INCOMPLETE(Name);                         \
     TARN_PP_WRITE_COMPONENT(Name, 0, 0, 1, TARN_VERSIONED, NULL, 0, __VA_ARGS__)
 
 typedef const tarn_component *tarn_pp_listed;
 
 #define TARN_PP_LISTED(x, slot, ...) TARN_PP_WHEN(TARN_SLOT_MEMBER, slot, TARN_PP_WRITE_LISTED)(__VA_ARGS__)
-#define TARN_PP_WRITE_LISTED(Type, ...) &TARN_PP_NAME(component, Type),
+#define TARN_PP_WRITE_LISTED(Type, shape, ...) shape##_IN_ARCHETYPE(Type),
+#define TARN_PP_BARE_IN_ARCHETYPE(Type) &TARN_PP_NAME(component, Type)
 #define TARN_PP_FLAGS(slots)                                     \
     (slots & TARN_SLOT_CLOSED ? TARN_ARCHETYPE_CLOSED + 0 : 0) | \
     (slots & TARN_SLOT_NOT_STORED ? TARN_ARCHETYPE_TRANSIENT + 0 : 0)

@@ -1,0 +1,108 @@
+#!/usr/bin/env bash
+# Proves that declarations compile without a warning, and that each mistake is an error while its twin is not.
+set -euo pipefail
+
+includes=(-I. -Iecs/_virtual_includes/ecs -Ifoundation/_virtual_includes/foundation)
+strict=(-Werror -Wall -Wextra -Wshadow -Wconversion -Wpedantic -Wcast-qual -Wundef)
+source=$TEST_TMPDIR/case.c
+log=$TEST_TMPDIR/log
+
+prelude='#include <tarn/declare.h>
+typedef struct { float x, y; } P;
+typedef struct { float x, y; } Q;
+typedef struct {
+    int n, bits : 3, grid[2][2], *pointer, *pointers[2];
+    char text[4], texts[2][4], *chars, *lines[2];
+    long double wide;
+    enum { ON, OFF } state;
+    float real;
+    tarn_id id;
+    P p, ps[2];
+} T;
+TARN_STRUCT(P, x, y);
+TARN_STRUCT(Q, x, y);
+TARN_COMPONENT(P, TARN_VERSIONED, x, y);
+TARN_ARCHETYPE(Base, P);
+extern P *p, array[2];
+extern const P *constant;
+extern Q *q;
+extern void *untyped;'
+
+templates=() rights=() wrongs=()
+
+# twins TEMPLATE RIGHT WRONG...: a statement with @ in it, and what may and may not stand there.
+twins() {
+    rights+=("{ ${1/@/$2}; }"$'\n')
+    for wrong in "${@:3}"; do
+        templates+=("$1") wrongs+=("$wrong")
+    done
+}
+
+field='TARN_COMPONENT(T, TARN_VERSIONED, @)'
+twins "$field" 'n, text' pointer pointers chars wide p ps grid texts bits missing 'TARN_REVISION(1)'
+twins "$field" 'TARN_LINK(id, Later)' 'TARN_LINK(n, Later)' 'TARN_ANY_LINK(pointer)'
+twins "$field" 'TARN_NESTED(p, P), TARN_NESTED(ps, P)' 'TARN_NESTED(p, Q)'
+twins "$field" 'TARN_ENUM(state)' 'TARN_ENUM(real)'
+twins "$field" 'TARN_STRINGS(texts)' 'TARN_STRINGS(text)' 'TARN_STRINGS(lines)' 'TARN_STRINGS(grid)'
+twins "$field" 'TARN_MATRIX(grid), TARN_BYTES(wide)' 'TARN_MATRIX(pointers)'
+twins "$field" 'TARN_RENAMED(n, old)' 'TARN_RENAMED(pointer, old)'
+twins "$field" 'n, TARN_REVISION(1)' 'n, TARN_REVISION(1), TARN_REVISION(2)' 'n, TARN_CLOSED'
+twins "$field" 'n, TARN_DEFAULTS(.n = 1)' 'n, TARN_DEFAULTS(.missing = 1)'
+twins 'TARN_STRUCT(T, n @)' '' ', TARN_WAS("Old")'
+twins 'TARN_TAG(Tag, @)' 'TARN_WAS("Old")' n
+twins 'TARN_TAG(Tag); (void)sizeof(@)' 'Tag *' Tag
+twins 'TARN_ARCHETYPE(A, @)' 'P, TARN_PARENT(Base)' Q 'TARN_PARENT(P)' 'TARN_REVISION(1)' 'TARN_LINK(P, Base)'
+twins 'TARN_ARCHETYPE(A, @)' "$(printf 'P, %.0s' {1..271}) P" "$(printf 'P, %.0s' {1..272}) P"
+twins '(void)TARN_SCHEMA(@)' 'Base, TARN_EXTRA(P)' P 'TARN_EXTRA(Base)' 'Base, TARN_CLOSED'
+twins '(void)TARN_IN(P, @)' constant q untyped NULL '*p' '&p'
+twins '(void)TARN_IN(P, @)' 'p++'
+twins '(void)TARN_IN(P, @)' array
+twins '(void)TARN_OUT(P, @)' 'p++' constant q untyped NULL
+twins '(void)TARN_OUT(P, @)' array
+
+# compiles STATEMENTS FLAG...
+compiles() {
+    printf '%s\nvoid f(void);\nvoid f(void) { %s; }\n' "$prelude" "$1" >"$source"
+    "${compiler[@]}" "${includes[@]}" "${@:2}" -fsyntax-only "$source" >"$log" 2>&1
+}
+
+fail() {
+    printf '%s: %s\n' "${compiler[*]}" "$1"
+    cut -c 1-200 "$log" | sed 40q
+    exit 1
+}
+
+check_clean() {
+    compiles "${rights[*]}" "${strict[@]}" || fail "a correct twin does not compile cleanly"
+    echo '#include "ecs/tests/declare/fleet.h"' >"$source"
+    "${compiler[@]}" "${includes[@]}" "${strict[@]}" -Wunused-const-variable -c "$source" -o "$source.o" \
+        >"$log" 2>&1 || fail "unused declarations do not compile cleanly"
+    if nm "$source.o" 2>/dev/null | grep -E ' [TtBbDR] ' >"$log"; then
+        fail "declarations made code, variables or exported symbols"
+    fi
+}
+
+# -w shows that each is an error, and not a warning.
+check_mistakes() {
+    for i in "${!wrongs[@]}"; do
+        local statement=${templates[i]%%@*}${wrongs[i]}${templates[i]#*@}
+        if compiles "$statement" -w -Wfatal-errors "$@"; then fail "this compiles: $statement"; fi
+    done
+    compiles "${field/@/pointer}" "$@" || true
+    grep -q 'T.pointer needs a marker' "$log" || fail "the error does not name the field and the cure"
+}
+
+# check C_COMPILER CXX_COMPILER FLAG...
+check() {
+    compiler=("$1" -std=gnu11) && check_clean
+    compiler=("$1" -std=c11) && check_clean && check_mistakes "${@:3}"
+    compiler=("$2" -xc++ -std=c++17) && check_clean && check_mistakes "${@:3}"
+    echo "$1 and $2 refuse all ${#wrongs[@]} mistakes"
+}
+
+check gcc g++ -ftrack-macro-expansion=0
+if command -v clang >/dev/null; then
+    check clang clang++
+else
+    echo "clang is not installed, so only gcc was checked"
+fi
