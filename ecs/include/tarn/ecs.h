@@ -1,0 +1,12 @@
+// The in-memory entity-component system: everything that needs neither transactions nor a disk.
+#ifndef TARN_ECS_H
+#define TARN_ECS_H
+
+#include <tarn/access.h>
+#include <tarn/catalog.h>
+#include <tarn/declare.h>
+#include <tarn/entity.h>
+#include <tarn/iterate.h>
+#include <tarn/world.h>
+
+#endif

@@ -1,0 +1,96 @@
+// A world: its life, its ticks and its statistics. Unless a comment says otherwise, any thread may call
+// these.
+#ifndef TARN_WORLD_H
+#define TARN_WORLD_H
+
+#include <tarn/env.h>
+#include <tarn/schema.h>
+
+TARN_BEGIN_DECLS
+
+typedef struct tarn_world tarn_world;
+
+// Zero means the default.
+typedef struct tarn_world_options {
+    const char *name;        // starts the world's messages; "world"
+    tarn_schema schema;      // more can be declared later
+    bool single_threaded;    // the program makes one call at a time, and pays for no latch
+    uint32_t timeout_ms;     // the deadline of every wait; 30,000
+    uint64_t revision_bytes; // old values kept for snapshots; 256 MiB, and at least 1 MiB
+    uint64_t batch_bytes;    // one transaction or command buffer; 256 MiB
+    const tarn_env *env;
+    uint64_t reserved[8];
+} tarn_world_options;
+
+// Makes a world in memory. `options` may be NULL.
+tarn_status tarn_create(const tarn_world_options *options, tarn_world **world);
+
+// Runs a fence if changes are waiting for one, makes everything durable, and frees the world with its
+// accessors and queries. Open transactions are rolled back. The world is freed even if this fails. No other
+// call may be running. Accepts NULL.
+tarn_status tarn_close(tarn_world *world);
+
+// Frees the world as a crash would: no fence, and nothing more is written.
+void tarn_abandon(tarn_world *world);
+
+// Ends a tick. It plays back the command buffers that were handed in, compacts sparse archetypes a little,
+// and captures the in-place writes. It waits for other threads' writable runs, and is TARN_BUSY while this
+// thread holds one. It waits for the disk only if too many earlier ticks are not yet durable.
+//
+// On failure the tick has not ended, though buffers may have been played back.
+tarn_status tarn_fence(tarn_world *world);
+
+// How many fences have ended a tick.
+uint64_t tarn_tick(const tarn_world *world);
+
+// The number of the newest commit.
+uint64_t tarn_last_commit(const tarn_world *world);
+
+const char *tarn_world_name(const tarn_world *world);
+
+// Gives spare memory back. A stored world with no changes waiting for a fence also gives back spare disk,
+// which may rewrite much of it.
+tarn_status tarn_trim(tarn_world *world);
+
+// When a commit is durable. In memory the modes are all alike.
+typedef enum tarn_durability {
+    TARN_DURABILITY_DEFAULT = 0, // immediate; deferred in a tick-aligned world
+    TARN_IMMEDIATE = 1,          // when the commit returns
+    TARN_GROUP = 2,              // within the group interval
+    TARN_DEFERRED = 3,           // with the next flush, fence, close, or commit in another mode
+} tarn_durability;
+
+typedef struct tarn_stats {
+    uint64_t entities, archetypes, components;
+    uint64_t structural_version; // grows with every spawn, destroy, add, remove, enable and disable
+    uint64_t tick, commit;
+    uint64_t conflicts;
+    uint64_t rows_moved;      // by compaction
+    uint64_t open_accessors;  // transactions included
+    uint64_t oldest_snapshot; // the oldest commit that a reader keeps visible
+    uint64_t revision_bytes;  // kept for those readers
+    uint64_t memory_bytes;    // pages that are never stored: Transient columns, or a whole world in memory
+
+    // The rest is zero in memory. Counts run from the open.
+    uint64_t cache_bytes, cache_budget;
+    uint64_t stored_bytes; // pages, cached or not
+    uint64_t disk_bytes;   // all of the world's files
+    uint64_t pages_read, pages_written, evictions;
+    uint64_t durable_commit, durable_tick;
+    uint64_t log_bytes;         // that recovery would read now
+    uint64_t log_bytes_written; // padding included
+    uint64_t log_syncs;
+    uint64_t checkpoints;
+    uint64_t oversized_ticks; // made durable by a checkpoint, because they did not fit the log
+    uint64_t self_captures;   // the log filled with no fence in sight
+    bool checkpoint_running;
+    bool direct_io, async_io; // false where the backend has neither, or the system refused
+    bool stopped;             // a write failed: reads go on, and commits are refused
+    uint64_t reserved[16];
+} tarn_stats;
+
+tarn_status tarn_get_stats(tarn_world *world, tarn_stats *stats);
+
+TARN_END_DECLS
+
+#endif
