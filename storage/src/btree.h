@@ -13,14 +13,17 @@
 // All its state is in the column. A column with no pages is an empty tree.
 typedef struct tarn_btree {
     tarn_column *column;
-    uint32_t key_size;   // 1 to TARN_BTREE_MAX_KEY
-    uint32_t value_size; // 0 to TARN_BTREE_MAX_VALUE; values are aligned to 8 if it is a multiple of 8, to 4...
+    uint32_t key_size; // 1 to TARN_BTREE_MAX_KEY
+    uint32_t
+        value_size; // 0 to TARN_BTREE_MAX_VALUE; values are aligned to 8 if it is a multiple of 8, to 4...
 } tarn_btree;
 
-// The value stored under `key`, or NULL. With `write`, the caller may change it in place.
+// The value stored under `key`, or NULL. With `write`, the caller may change it in place. It reads no
+// value, so one may be changed atomically while others search.
 void *tarn_btree_find(const tarn_btree *tree, tarn_reach *reach, const void *key, bool write);
 
-// Inserts, or replaces the value.
+// Inserts, or replaces the value. Neither `key` nor `value` may point into the tree. Like a removal, it
+// changes nothing if the reach had missed before the call.
 bool tarn_btree_put(const tarn_btree *tree, tarn_reach *reach, const void *key, const void *value);
 
 // Whether it removed `key`. Emptied pages are reused by later inserts.
@@ -42,7 +45,7 @@ bool tarn_btree_seek(const tarn_btree *tree, tarn_reach *reach, const void *key,
 uint64_t tarn_btree_count(const tarn_btree *tree, tarn_reach *reach);
 
 // Checks the whole structure: order, depth, counts, and that each page is used or free exactly once.
-// Damage fails the reach with TARN_CORRUPT.
+// Damage fails the reach with TARN_CORRUPT. It reaches every page, so the reach needs room for them all.
 bool tarn_btree_check(const tarn_btree *tree, tarn_reach *reach);
 
 #endif

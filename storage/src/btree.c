@@ -1,0 +1,159 @@
+// Reading the B+tree. Its layout is in btree_node.h.
+#include "storage/src/btree_node.h"
+
+bool tarn_btree_damaged(const tarn_btree_walk *walk, uint32_t page, const char *problem) {
+    // The first failure keeps its message.
+    if (!walk->reach->status)
+        tarn_fail(TARN_CORRUPT, "the B+tree in column %" PRIu64 " is damaged: page %" PRIu32 " %s",
+                  walk->tree->column->id, page, problem);
+    tarn_reach_fail(walk->reach, TARN_CORRUPT);
+    return false;
+}
+
+ALWAYS_INLINE bool begin(tarn_btree_walk *walk, const tarn_btree *tree, tarn_reach *reach) {
+    walk->tree = tree;
+    walk->reach = reach;
+    const tarn_btree_state *state = walk->state = (void *)tarn_reach_read(reach, tree->column, 0);
+    if (UNLIKELY(!state)) return false;
+    if (UNLIKELY(state->highest &&
+                 (state->key_size != tree->key_size || state->value_size != tree->value_size)))
+        return tarn_btree_damaged(walk, 0, "gives other sizes for its keys and values");
+    if (UNLIKELY(state->depth > TARN_BTREE_MAX_DEPTH || !state->depth != !state->count))
+        return tarn_btree_damaged(walk, 0, "gives an impossible depth");
+    return true;
+}
+
+ALWAYS_INLINE bool load(const tarn_btree_walk *walk, uint32_t page, uint32_t level, tarn_btree_node *node) {
+    if (UNLIKELY(page - 1 >= walk->state->highest))
+        return tarn_btree_damaged(walk, page, "is outside the tree");
+    const tarn_btree_header *header = tarn_reach_read(walk->reach, walk->tree->column, page);
+    if (UNLIKELY(!header)) return false;
+    *node = tarn_btree_view(walk->tree, header, page, level);
+    if (UNLIKELY(header->level != level)) return tarn_btree_damaged(walk, page, "is at the wrong level");
+    if (UNLIKELY(level != TARN_BTREE_FREE && header->count - 1 >= node->capacity))
+        return tarn_btree_damaged(walk, page, "has an impossible count");
+    return true;
+}
+
+// The first bytes of a key, up to eight, as an integer that orders as they do.
+ALWAYS_INLINE uint64_t prefix_of(const unsigned char *key, size_t size) {
+    uint64_t word = 0;
+    if (size >= sizeof word)
+        memcpy(&word, key, sizeof word);
+    else
+        memcpy(&word, key, size);
+    return __builtin_bswap64(word);
+}
+
+ALWAYS_INLINE bool at_most(const unsigned char *stored, const unsigned char *key, uint64_t prefix,
+                           size_t size) {
+    uint64_t first = prefix_of(stored, size);
+    if (size == 16)
+        return (first < prefix) | ((first == prefix) & (prefix_of(stored + 8, 8) <= prefix_of(key + 8, 8)));
+    if (size > 8 && first == prefix) return memcmp(stored + 8, key + 8, size - 8) <= 0;
+    return first <= prefix;
+}
+
+// How many of `count` keys are at most `key`. Each step is arithmetic, not a branch that would be
+// mispredicted half the time, and both keys that the next step may want are fetched meanwhile.
+ALWAYS_INLINE uint32_t rank_sized(const unsigned char *keys, size_t count, const unsigned char *key,
+                                  size_t size) {
+    if (!count) return 0;
+    uint64_t prefix = prefix_of(key, size);
+    size_t low = 0;
+    while (count > 1) {
+        size_t half = count / 2;
+        __builtin_prefetch(keys + (low + half / 2) * size);
+        __builtin_prefetch(keys + (low + half + half / 2) * size);
+        low += half & -(size_t)at_most(keys + (low + half) * size, key, prefix, size);
+        count -= half;
+    }
+    return (uint32_t)low + at_most(keys + low * size, key, prefix, size);
+}
+
+ALWAYS_INLINE bool descend_sized(tarn_btree_walk *walk, const unsigned char *key, size_t size, bool *found) {
+    uint32_t page = walk->state->root;
+    for (uint32_t level = walk->state->depth; level > TARN_BTREE_LEAF; level--) {
+        tarn_btree_node *branch = &walk->path[level];
+        if (!load(walk, page, level, branch)) return false;
+        branch->at = rank_sized(branch->keys + size, branch->header->count - 1, key, size);
+        page = tarn_btree_child(branch, branch->at);
+    }
+    tarn_btree_node *leaf = &walk->path[TARN_BTREE_LEAF];
+    if (!load(walk, page, TARN_BTREE_LEAF, leaf)) return false;
+    leaf->at = rank_sized(leaf->keys, leaf->header->count, key, size);
+    *found = leaf->at && !memcmp(leaf->keys + (leaf->at - 1) * size, key, size);
+    return true;
+}
+
+bool tarn_btree_descend(tarn_btree_walk *walk, const void *key, bool *found) {
+    switch (walk->tree->key_size) {
+    case 4: return descend_sized(walk, key, 4, found);
+    case 8: return descend_sized(walk, key, 8, found);
+    case 12: return descend_sized(walk, key, 12, found);
+    case 16: return descend_sized(walk, key, 16, found);
+    default: return descend_sized(walk, key, walk->tree->key_size, found);
+    }
+}
+
+bool tarn_btree_begin(tarn_btree_walk *walk, const tarn_btree *tree, tarn_reach *reach) {
+    return begin(walk, tree, reach);
+}
+
+bool tarn_btree_load(const tarn_btree_walk *walk, uint32_t page, uint32_t level, tarn_btree_node *node) {
+    return load(walk, page, level, node);
+}
+
+void *tarn_btree_find(const tarn_btree *tree, tarn_reach *reach, const void *key, bool write) {
+    tarn_btree_walk walk;
+    bool found = false;
+    if (!begin(&walk, tree, reach) || !walk.state->depth || !tarn_btree_descend(&walk, key, &found) || !found)
+        return NULL;
+    const tarn_btree_node *leaf = &walk.path[TARN_BTREE_LEAF];
+    if (write && !tarn_reach_write(reach, tree->column, leaf->page)) return NULL;
+    return tarn_btree_payload(leaf, leaf->at - 1);
+}
+
+// Moves the path to the near end of the next or previous leaf. False if there is none.
+static bool step(tarn_btree_walk *walk, bool forwards) {
+    uint32_t level = TARN_BTREE_LEAF + 1;
+    for (; level <= walk->state->depth; level++)
+        if (walk->path[level].at != (forwards ? walk->path[level].header->count - 1 : 0)) break;
+    if (level > walk->state->depth) return false;
+    walk->path[level].at += forwards ? 1 : UINT32_MAX;
+    for (; level > TARN_BTREE_LEAF; level--) {
+        tarn_btree_node *parent = &walk->path[level], *child = parent - 1;
+        if (!load(walk, tarn_btree_child(parent, parent->at), level - 1, child)) return false;
+        child->at = forwards ? 0 : child->header->count - 1;
+    }
+    return true;
+}
+
+bool tarn_btree_seek(const tarn_btree *tree, tarn_reach *reach, const void *key, tarn_seek how,
+                     tarn_btree_span *span) {
+    tarn_btree_walk walk;
+    bool found = false, forwards = how == TARN_AT_OR_AFTER || how == TARN_AFTER;
+    if (!begin(&walk, tree, reach) || !walk.state->depth || !tarn_btree_descend(&walk, key, &found))
+        return false;
+
+    const tarn_btree_node *leaf = &walk.path[TARN_BTREE_LEAF];
+    uint32_t cut = leaf->at - (found && (how == TARN_AT_OR_AFTER || how == TARN_BEFORE));
+    if (cut == (forwards ? leaf->header->count : 0)) {
+        if (!step(&walk, forwards)) return false;
+        cut = forwards ? 0 : leaf->header->count;
+    }
+    uint32_t first = forwards ? cut : 0, end = forwards ? leaf->header->count : cut;
+
+    // A scan seeks on from the far end of each span, and would never finish if that lay behind it.
+    int order = memcmp(tarn_btree_key(tree, leaf, forwards ? end - 1 : 0), key, tree->key_size);
+    if (order ? (order > 0) != forwards : how == TARN_AFTER || how == TARN_BEFORE)
+        return tarn_btree_damaged(&walk, leaf->page, "has keys out of order");
+    *span =
+        (tarn_btree_span){tarn_btree_key(tree, leaf, first), tarn_btree_payload(leaf, first), end - first};
+    return true;
+}
+
+uint64_t tarn_btree_count(const tarn_btree *tree, tarn_reach *reach) {
+    tarn_btree_walk walk;
+    return begin(&walk, tree, reach) ? walk.state->count : 0;
+}
