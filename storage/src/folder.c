@@ -150,7 +150,7 @@ static tarn_status examine(tarn_folder *folder, bool may_create) {
     return folder->read_only ? TARN_OK : tarn_folder_sync(folder->env, folder->path);
 }
 
-static tarn_status check_backend(const tarn_backend *b) {
+tarn_status tarn_backend_check(const tarn_backend *b) {
     if (!b) return FAIL(TARN_INVALID, "no backend was given: set it to tarn_native() or tarn_lmdb()");
     if (b->size < sizeof *b || !b->name || !b->name[0] || strlen(b->name) > 31 || !b->create || !b->open ||
         !b->close || !b->read || !b->write || !b->discard || !b->shrink || !b->load_root || !b->switch_root ||
@@ -162,7 +162,7 @@ static tarn_status check_backend(const tarn_backend *b) {
 tarn_status tarn_folder_open(const tarn_env *env, const tarn_folder_request *request, tarn_folder *folder) {
     *folder = (tarn_folder){0};
     if (!request->path || !request->path[0]) return FAIL(TARN_INVALID, "no path was given");
-    TRY(check_backend(request->backend));
+    TRY(tarn_backend_check(request->backend));
     *folder = (tarn_folder){.env = env,
                             .path = tarn_copy_string(env, request->path),
                             .read_only = request->read_only,

@@ -30,6 +30,9 @@ typedef struct tarn_folder {
     uint64_t id; // random; every file of the folder carries it or is checksummed with it
 } tarn_folder;
 
+// Refuses a table that is null, too short or incomplete.
+tarn_status tarn_backend_check(const tarn_backend *b);
+
 // Locks the folder and checks what it holds. A missing or empty one, or one whose creation was cut short,
 // comes back fresh.
 tarn_status tarn_folder_open(const tarn_env *env, const tarn_folder_request *request, tarn_folder *folder);
