@@ -62,6 +62,11 @@ void tarn_store_close(tarn_store *store) {
     free_owner(owner);
 }
 
+static tarn_status check_running(const tarn_store *store) {
+    if (!tarn_failure_raise(&store->failure)) return TARN_OK;
+    return FAIL(TARN_STOPPED, "the store must be reopened, because a write failed: %s", tarn_message());
+}
+
 static tarn_status transfer(tarn_store *store, uint64_t id, uint64_t offset, char *bytes, size_t size,
                             bool write) {
     if (!store || (size && !bytes)) return FAIL(TARN_INVALID, "the store or the data is null");
@@ -69,6 +74,7 @@ static tarn_status transfer(tarn_store *store, uint64_t id, uint64_t offset, cha
         return FAIL(TARN_REFUSED, "the store in %s is read-only", store->folder->path);
     if (id == UINT64_MAX || size > TARN_MAX_COLUMN_BYTES || offset > TARN_MAX_COLUMN_BYTES - size)
         return FAIL(TARN_LIMIT, "columns are numbered below 2^64 - 1, and are at most 2^50 bytes long");
+    if (write) TRY(check_running(store));
     tarn_column *column;
     TRY(tarn_column_open(store, id, true, &column));
     const tarn_epoch *epoch = &owner_of(store)->epoch;
@@ -100,6 +106,7 @@ tarn_status tarn_store_write(tarn_store *store, uint64_t column, uint64_t offset
 
 tarn_status tarn_store_checkpoint(tarn_store *store) {
     if (!store) return FAIL(TARN_INVALID, "the store is null");
+    TRY(check_running(store));
     TRY(tarn_store_cut(store, NULL, 0));
     return tarn_store_finish(store);
 }

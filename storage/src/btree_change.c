@@ -105,7 +105,7 @@ static bool add_entry(tarn_btree_walk *walk, const void *key, const void *payloa
     }
     bool deepens = splits == depth;
     if (deepens && depth == TARN_BTREE_MAX_DEPTH) return too_large(walk);
-    spares spare;
+    spares spare = {0};
     if (!claim_spares(walk, splits + deepens, &spare) || !claim_state(walk)) return false;
 
     tarn_btree_state *state = walk->state;

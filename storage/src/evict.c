@@ -4,8 +4,12 @@
 // list. One that is asked for there goes back to the hot list with no I/O, and the others are evicted.
 #include "storage/src/state.h"
 
+static uint64_t cooling_target(const tarn_store *store) {
+    return max_u64(store->budget / 8, min_u64((uint64_t)2 * IO_BATCH, store->budget / 4));
+}
+
 static void cool_oldest(tarn_store *store) {
-    uint64_t target = max_u64(store->budget / 8, min_u64(IO_BATCH, store->budget / 4));
+    uint64_t target = cooling_target(store);
     cache_lock(store);
     bool cooled = store->cooling.count < target && store->hot.count;
     while (store->cooling.count < target && store->hot.count) tarn_frame_cool(store->hot.head.next);
@@ -28,17 +32,18 @@ static void evict(tarn_store *store, tarn_frame *frame) {
     store->evictions++;
 }
 
-// Looks at up to IO_BATCH cooling pages, and adds the number that it could not evict to `passed`.
+// Looks at the oldest cooling pages, and adds the number that it could not evict to `passed`. It leaves
+// the younger half alone, or in a small cache no page would have time to be asked for.
 static tarn_status evict_some(tarn_store *store, uint64_t *passed) {
     tarn_frame *staged[IO_BATCH];
     tarn_block blocks[IO_BATCH];
-    size_t count = 0;
+    size_t count = 0, most = min_u64(IO_BATCH, cooling_target(store) / 2);
     cache_lock(store);
     bool can_write = !tarn_failed(&store->failure);
     tarn_status status = tarn_space_reserve(store->env, &store->space, IO_BATCH);
     tarn_frame *frame = store->cooling.head.next;
     if (frame == &store->cooling.head) ++*passed;
-    for (unsigned seen = 0; !status && seen < IO_BATCH && frame != &store->cooling.head; seen++) {
+    for (unsigned seen = 0; !status && seen < most && frame != &store->cooling.head; seen++) {
         tarn_frame *next = frame->next;
         if (frame->job || frame->writing || (frame->unsaved && !can_write) ||
             tarn_page_is_held(store, frame_data(frame))) {

@@ -48,12 +48,16 @@ tarn_status tarn_folder_replace(const tarn_folder *folder, const char *name, con
     return tarn_folder_sync(folder->env, folder->path);
 }
 
+static uint64_t checksum_of(const format *stored) {
+    return tarn_checksum(stored, offsetof(format, checksum), 0);
+}
+
 static tarn_status write_format(const tarn_folder *folder, bool ready) {
     format stored = {
         .version = TARN_FORMAT_VERSION, .contents = folder->contents, .id = folder->id, .ready = ready};
     memcpy(stored.magic, magic, sizeof magic);
     memcpy(stored.backend, folder->backend, strlen(folder->backend));
-    stored.checksum = tarn_checksum(&stored, offsetof(format, checksum), 0);
+    stored.checksum = checksum_of(&stored);
     return tarn_folder_replace(folder, FORMAT_FILE, &stored, sizeof stored);
 }
 
@@ -71,8 +75,11 @@ static tarn_status read_format(const tarn_folder *folder, format *stored) {
         return FAIL(TARN_CORRUPT, "%s/" FORMAT_FILE " is damaged at byte 0, or the folder is not Tarn's",
                     folder->path);
     bool intact = length == sizeof *stored && !stored->backend[sizeof stored->backend - 1] &&
-                  stored->checksum == tarn_checksum(stored, offsetof(format, checksum), 0);
-    if (stored->version > TARN_FORMAT_VERSION)
+                  stored->checksum == checksum_of(stored);
+    // A checksum that fits this library's version shows that the number is damaged, and not newer.
+    format ours = *stored;
+    ours.version = TARN_FORMAT_VERSION;
+    if (stored->version > TARN_FORMAT_VERSION && stored->checksum != checksum_of(&ours))
         return FAIL(TARN_UNSUPPORTED,
                     "%s/" FORMAT_FILE " names format version %u, and this library reads up to %d",
                     folder->path, stored->version, TARN_FORMAT_VERSION);

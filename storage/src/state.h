@@ -152,13 +152,13 @@ tarn_status tarn_column_find_or_add(tarn_store *store, uint64_t id, tarn_column 
 tarn_extent *tarn_extent_find(const tarn_column *column, uint64_t index);
 tarn_status tarn_extent_add(tarn_column *column, uint64_t index, tarn_extent **extent);
 // Gives the page an extent, and the extent its memory.
-tarn_status tarn_extent_for(tarn_column *column, uint64_t page, tarn_extent **extent);
+tarn_status tarn_extent_for(tarn_column *column, uint64_t page, tarn_extent **found);
 void tarn_extent_set_exists(tarn_column *column, tarn_extent *extent, unsigned index, bool exists);
 void tarn_columns_free(tarn_store *store);
 
 // frame.c
 void tarn_frames_init(tarn_store *store);
-tarn_status tarn_frame_add(tarn_column *column, tarn_extent *extent, uint64_t page, tarn_frame **frame);
+tarn_status tarn_frame_add(tarn_column *column, tarn_extent *extent, uint64_t page, tarn_frame **added);
 // Gives its memory back. Nobody can reach it.
 void tarn_frame_remove(tarn_frame *frame);
 void tarn_frame_recount(tarn_frame *frame);
@@ -186,7 +186,7 @@ tarn_status tarn_cache_make_room(tarn_store *store, uint64_t pages, bool for_wri
 tarn_status tarn_leaf_claim(tarn_store *store, tarn_extent *extent);
 void tarn_leaf_unclaim(tarn_store *store, const tarn_extent *extent);
 // Lets go of the latch while it reads.
-tarn_status tarn_leaf_load(tarn_store *store, size_t leaf);
+tarn_status tarn_leaf_load(tarn_store *store, size_t at);
 // Gives the page a fresh block, which has been reserved, and returns its entry.
 tarn_entry *tarn_entry_renew(tarn_store *store, const tarn_extent *extent, uint64_t page);
 

@@ -17,7 +17,7 @@ typedef struct tarn_store_setup {
 
 // Makes a store in memory, or creates or loads the folder's. A read-only one takes writes, but keeps them
 // in the cache and in a temporary file.
-tarn_status tarn_store_start(const tarn_store_setup *setup, tarn_store **store);
+tarn_status tarn_store_start(const tarn_store_setup *setup, tarn_store **started);
 void tarn_store_stop(tarn_store *store);
 
 // The epochs that every reader of its pages joins.
