@@ -15,7 +15,7 @@ static char calls[64];
 static size_t last_allowed;
 static uint64_t unreadable;
 
-static bool allowed(char call) {
+static bool allowed(int call) {
     size_t count = strlen(calls);
     snprintf(calls + count, sizeof calls - count, "%c", call);
     return count < last_allowed;
