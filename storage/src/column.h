@@ -67,6 +67,15 @@ static inline void *tarn_page_peek_writable(const tarn_column *column, uint64_t 
     return LOAD(extent->dirty[page % TARN_EXTENT_PAGES]) ? data : NULL;
 }
 
+// The address of a page that was reached earlier in the caller's epoch, even if it has been unpublished
+// since. NULL if it was never written.
+static inline void *tarn_page_again(const tarn_column *column, uint64_t page) {
+    uint64_t index = page / TARN_EXTENT_PAGES, within = page % TARN_EXTENT_PAGES;
+    if (index >= LOAD(column->directory.extent_count)) return NULL;
+    const tarn_extent *extent = (const tarn_extent *)LOAD(LOAD(column->directory.extents)[index]);
+    return LOAD(extent->exists[within / 64]) & bit_of(within) ? extent->base + within * TARN_PAGE_SIZE : NULL;
+}
+
 typedef enum tarn_intent {
     TARN_FOR_READ,  // a page that was never written reads as zeros
     TARN_FOR_SCAN,  // the same, and a miss also loads the pages that follow
