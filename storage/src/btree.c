@@ -55,16 +55,20 @@ ALWAYS_INLINE bool at_most(const unsigned char *stored, const unsigned char *key
 }
 
 // How many of `count` keys are at most `key`. Each step is arithmetic, not a branch that would be
-// mispredicted half the time, and both keys that the next step may want are fetched meanwhile.
+// mispredicted half the time, and short keys are tried seven at once so that their loads overlap.
 ALWAYS_INLINE uint32_t rank_sized(const unsigned char *keys, size_t count, const unsigned char *key,
                                   size_t size) {
     if (!count) return 0;
     uint64_t prefix = prefix_of(key, size);
     size_t low = 0;
+    while (size <= 16 && count >= 16) {
+        size_t eighth = count / 8, passed = 0;
+        for (size_t i = 1; i < 8; i++) passed += at_most(keys + (low + i * eighth) * size, key, prefix, size);
+        low += passed * eighth;
+        count -= 7 * eighth;
+    }
     while (count > 1) {
         size_t half = count / 2;
-        __builtin_prefetch(keys + (low + half / 2) * size);
-        __builtin_prefetch(keys + (low + half + half / 2) * size);
         low += half & -(size_t)at_most(keys + (low + half) * size, key, prefix, size);
         count -= half;
     }

@@ -105,7 +105,7 @@ static bool add_entry(tarn_btree_walk *walk, const void *key, const void *payloa
     }
     bool deepens = splits == depth;
     if (deepens && depth == TARN_BTREE_MAX_DEPTH) return too_large(walk);
-    spares spare = {0};
+    spares spare;
     if (!claim_spares(walk, splits + deepens, &spare) || !claim_state(walk)) return false;
 
     tarn_btree_state *state = walk->state;
@@ -120,7 +120,8 @@ static bool add_entry(tarn_btree_walk *walk, const void *key, const void *payloa
         payload = &spare.pages[level - 1];
     }
     tarn_btree_node *top = &walk->path[level];
-    if (deepens) {
+    // A page left over is for the new root.
+    if (level <= spare.count) {
         *top = new_node(tree, &spare, level);
         if (depth) insert(tree, top, 0, key, &state->root);
         state->root = top->page;
