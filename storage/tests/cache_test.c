@@ -154,6 +154,36 @@ TEST(a_held_page_is_neither_evicted_nor_dropped) {
     rig_close(&r);
 }
 
+static visitor lingerer;
+static const void *lingered_on;
+
+// The seam's yield, which a thread calls while it waits for an epoch to end.
+static void stop_lingering(void *context) {
+    (void)context;
+    CHECK(page_matches(lingered_on, 1, 0, 1));
+    lingered_on = NULL;
+    tarn_epoch_leave(&lingerer.epoch);
+}
+
+TEST_VARIANTS(a_page_outlasts_the_epoch_that_found_it, "eviction", "drop") {
+    rig r;
+    bool all;
+    tarn_threads threads = *tarn_system_threads();
+    threads.yield = stop_lingering;
+    rig_init(&r, "native");
+    r.env.threads = &threads;
+    REQUIRE_OK(rig_open(&r));
+    REQUIRE_OK(put_pages(&r.self, 1, 0, 1, 1));
+    visitor_join(&lingerer, r.store);
+    tarn_epoch_enter(&lingerer.epoch);
+    lingered_on = tarn_page_peek(rig_column(&r, 1), 0);
+    REQUIRE(lingered_on != NULL);
+    REQUIRE_OK(strcmp(variant, "drop") ? put_pages(&r.self, 2, 0, 200, 1)
+                                       : drop_pages(&r.self, 1, 0, 1, &all));
+    CHECK(!lingered_on && !tarn_page_peek(rig_column(&r, 1), 0));
+    rig_close(&r);
+}
+
 static void rewrite_together(tarn_reach *reach, tarn_column *column, uint64_t count, uint64_t version) {
     for (uint64_t page = 0; page < count; page++) tarn_reach_write(reach, column, page);
     for (uint64_t page = 0; page < count && !tarn_reach_missed(reach); page++)
