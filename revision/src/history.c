@@ -153,3 +153,14 @@ tarn_status tarn_fail_too_old(const tarn_history *history, uint64_t commit) {
                 " is too old: the revisions since then passed revision_bytes (%" PRIu64 ")",
                 commit, history->budget_chunks * CHUNK_BYTES);
 }
+
+void tarn_load_values(void *to, const void *from, size_t size, size_t count) {
+    size_t total = size * count;
+    if (size % 8 == 0) {
+        TARN_LOAD_WORDS(tarn_any64, to, from, total)
+    } else if (size % 4 == 0) {
+        TARN_LOAD_WORDS(tarn_any32, to, from, total)
+    } else {
+        TARN_LOAD_WORDS(tarn_any8, to, from, total)
+    }
+}

@@ -48,8 +48,8 @@ uint64_t tarn_last_commit(const tarn_world *world);
 
 const char *tarn_world_name(const tarn_world *world);
 
-// Gives spare memory back. A stored world with no changes waiting for a fence also gives back spare disk,
-// which may rewrite much of it.
+// Compacts sparse archetypes fully, and gives spare memory back. A stored world with no changes waiting for a
+// fence also gives back spare disk, which may rewrite much of it. It waits for writable runs as a fence does.
 tarn_status tarn_trim(tarn_world *world);
 
 // When a commit is durable. In memory the modes are all alike.

@@ -1,0 +1,166 @@
+// What a fence logs: the values that were written in place, in groups of 512 rows, unaligned.
+//
+//   2   route
+//   2   the component's number
+//   4   the group's number
+//   64  a bit for each of its rows
+// and then the value of each row whose bit is set.
+#include "ecs/src/dirty.h"
+
+typedef struct stored_group {
+    uint16_t route, component;
+    uint32_t number;
+    uint64_t words[TARN_GROUP_WORDS];
+} stored_group;
+
+void tarn_dirty_enlist(tarn_world *world, tarn_slot *slot) {
+    if (EXCHANGE(slot->dirty_listed, 1)) return;
+    slot->next_dirty = LOAD(world->dirty);
+    while (!COMPARE_EXCHANGE(world->dirty, &slot->next_dirty, slot)) continue;
+}
+
+static uint64_t *words_of(const tarn_dirty_group *group) {
+    return &group->page->words[(size_t)group->number * TARN_GROUP_WORDS % COUNT_OF(group->page->words)];
+}
+
+// Finds the next marked rows of a group that are consecutive and in one page. `*at` counts from its start.
+static uint64_t next_run(const uint64_t *words, const tarn_slot *slot, uint64_t base, uint64_t *at) {
+    while (*at < TARN_GROUP_ROWS && !(words[*at / 64] >> *at % 64)) *at = (*at | 63) + 1;
+    if (*at >= TARN_GROUP_ROWS) return 0;
+    *at += lowest_bit(words[*at / 64] >> *at % 64);
+    uint64_t end = *at + bit_run(words[*at / 64], *at % 64);
+    while (end % 64 == 0 && end < TARN_GROUP_ROWS && words[end / 64] & 1) end += bit_run(words[end / 64], 0);
+    return min_u64(end, (tarn_page_of(&slot->geometry, base + *at) + 1) * slot->geometry.per_page - base) -
+           *at;
+}
+
+typedef struct measure {
+    tarn_accessor *accessor;
+    size_t bytes;
+    uint64_t pages_left, last_page;
+} measure;
+
+// Marks on rows that the archetype has given up since are dropped.
+static bool measure_group(measure *total, const tarn_dirty_group *group) {
+    const tarn_slot *slot = group->slot;
+    uint64_t base = (uint64_t)group->number * TARN_GROUP_ROWS, *words = words_of(group);
+    for (uint64_t i = 0, row = base; i < TARN_GROUP_WORDS; i++, row += 64)
+        if (row + 64 > slot->arch->rows)
+            words[i] &= row < slot->arch->rows ? bit_span(0, slot->arch->rows - row) : 0;
+    total->bytes += sizeof(stored_group);
+    for (uint64_t at = 0, count; (count = next_run(words, slot, base, &at)); at += count) {
+        uint64_t page = tarn_page_of(&slot->geometry, base + at);
+        total->bytes += count * slot->geometry.size;
+        if (page == total->last_page) continue;
+        if (!total->pages_left--) return false;
+        tarn_reach_read(&total->accessor->reach, slot->values, total->last_page = page);
+    }
+    return true;
+}
+
+// Calls `visit` on each marked group of the slot, while it returns true.
+ALWAYS_INLINE bool each_group(tarn_slot *slot, bool (*visit)(void *context, const tarn_dirty_group *group),
+                              void *context) {
+    for (uint64_t index = 0; index * TARN_DIRTY_PAGE_ROWS < max_u64(slot->arch->rows, slot->arch->most_rows);
+         index++) {
+        tarn_dirty_page *page = tarn_page_again(slot->dirty, index);
+        for (uint32_t at = 0; page && at < sizeof page->groups; at += 8) {
+            uint64_t flags;
+            memcpy(&flags, page->groups + at, sizeof flags);
+            for (; flags; flags &= flags - 1) {
+                uint32_t number = (uint32_t)(index * sizeof page->groups) + at + lowest_bit(flags) / 8;
+                if (!visit(context, &(tarn_dirty_group){slot, page, number})) return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool measure_and_list(void *context, const tarn_dirty_group *group) {
+    measure *total = context;
+    tarn_world *world = total->accessor->world;
+    tarn_status status = VECTOR_RESERVE(&world->env, world->capture, 1);
+    if (status) {
+        tarn_reach_fail(&total->accessor->reach, status);
+        return false;
+    }
+    world->capture.items[world->capture.count++] = *group;
+    return measure_group(total, group);
+}
+
+size_t tarn_capture_measure(tarn_accessor *accessor, uint64_t most_pages) {
+    measure total = {accessor, 0, most_pages, 0};
+    accessor->world->capture.count = 0;
+    for (tarn_slot *slot = LOAD(accessor->world->dirty); slot; slot = slot->next_dirty) {
+        total.last_page = TARN_NO_PAGE;
+        if (!each_group(slot, measure_and_list, &total)) return SIZE_MAX;
+    }
+    return total.bytes;
+}
+
+static bool clear_group(void *context, const tarn_dirty_group *group) {
+    (void)context;
+    memset(words_of(group), 0, TARN_GROUP_WORDS * sizeof(uint64_t));
+    group->page->groups[group->number % sizeof group->page->groups] = 0;
+    return true;
+}
+
+static void delist_all(tarn_world *world) {
+    for (tarn_slot *slot = EXCHANGE(world->dirty, NULL); slot; slot = slot->next_dirty)
+        STORE_RELAXED(slot->dirty_listed, 0);
+}
+
+void tarn_capture_encode(tarn_world *world, void *place) {
+    char *out = place;
+    for (size_t i = 0; i < world->capture.count; i++) {
+        const tarn_dirty_group *group = &world->capture.items[i];
+        const tarn_slot *slot = group->slot;
+        stored_group stored = {(uint16_t)slot->arch->route, (uint16_t)slot->comp->number, group->number, {0}};
+        memcpy(stored.words, words_of(group), sizeof stored.words);
+        out = (char *)memcpy(out, &stored, sizeof stored) + sizeof stored;
+        uint64_t base = (uint64_t)group->number * TARN_GROUP_ROWS;
+        for (uint64_t at = 0, count; (count = next_run(stored.words, slot, base, &at)); at += count) {
+            size_t size = count * slot->geometry.size;
+            const void *values = tarn_row_again(slot->values, &slot->geometry, base + at);
+            out = (char *)(values ? memcpy(out, values, size) : memset(out, 0, size)) + size;
+        }
+        clear_group(NULL, group);
+    }
+    delist_all(world);
+}
+
+void tarn_capture_discard(tarn_world *world) {
+    for (tarn_slot *slot = LOAD(world->dirty); slot; slot = slot->next_dirty)
+        each_group(slot, clear_group, NULL);
+    delist_all(world);
+}
+
+static tarn_status replay_group(tarn_accessor *accessor, tarn_reader *reader) {
+    tarn_world *world = accessor->world;
+    stored_group stored;
+    tarn_take_into(reader, &stored, sizeof stored);
+    const tarn_arch *arch = world->archs[stored.route];
+    const tarn_slot *slot = arch && stored.component < world->comp_count
+                                ? tarn_slot_find(arch, world->comps[stored.component])
+                                : NULL;
+    uint64_t base = (uint64_t)stored.number * TARN_GROUP_ROWS;
+    if (!slot || !slot->dirty || base > TARN_MAX_ROWS)
+        return FAIL(TARN_CORRUPT, "a capture names no SingleVersion column");
+    for (uint64_t at = 0, count; (count = next_run(stored.words, slot, base, &at)); at += count) {
+        const void *values = tarn_take(reader, count * slot->geometry.size);
+        void *cells;
+        if (!values || base + at + count > arch->rows)
+            return FAIL(TARN_CORRUPT, "a capture does not fit its column");
+        TRY(tarn_get_row(accessor, slot->values, &slot->geometry, base + at, TARN_FOR_SWEEP, &cells));
+        memcpy(cells, values, count * slot->geometry.size);
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_capture_replay(tarn_accessor *accessor, tarn_reader *reader) {
+    tarn_status status = TARN_OK;
+    tarn_epoch_enter(&accessor->epoch);
+    while (reader->left && !status) status = replay_group(accessor, reader);
+    tarn_epoch_leave(&accessor->epoch);
+    return status;
+}

@@ -1,0 +1,138 @@
+// The stored catalog, which makes a world describe itself.
+//
+// Definitions, in a checkpoint and in the log alike. Numbers and routes follow on from those before.
+//   4  how many components, then the layout of each
+//   4  how many archetypes, then for each: its name ("" if unnamed), and 4 bytes each for its parent's route
+//      (0 if none), its flags, how many components it lists itself, and the number of each
+//
+// A checkpoint's catalog: all the definitions; 8 bytes each for the commit number and the structural version;
+// then for each archetype
+//   8  each: its next key, rows, live entities, entries in the map's tree, and dead ones among those
+//   4  how many slots, then for each: its component's number in 4 bytes, and 8 each for how many entities
+//   have
+//      it present and enabled
+// A transient archetype has a next key, and zeros for the rest.
+#include "ecs/src/journal.h"
+#include "ecs/src/schema.h"
+
+void tarn_definitions_encode(tarn_comp *const *comps, size_t comp_count, tarn_arch *const *archs,
+                             size_t arch_count, tarn_writer *writer) {
+    tarn_put_u32(writer, (uint32_t)comp_count);
+    for (size_t i = 0; i < comp_count; i++) tarn_layout_encode(LOAD(comps[i]->layout), writer);
+    tarn_put_u32(writer, (uint32_t)arch_count);
+    for (size_t i = 0; i < arch_count; i++) {
+        const tarn_arch *arch = archs[i];
+        tarn_put_string(writer, arch->description.name);
+        tarn_put_u32(writer, arch->parent ? arch->parent->route : 0);
+        tarn_put_u32(writer, arch->description.flags);
+        tarn_put_u32(writer, arch->description.component_count);
+        for (uint32_t at = arch->listed - arch->description.component_count; at < arch->listed; at++)
+            tarn_put_u32(writer, tarn_slot_at(arch, at)->comp->number);
+    }
+}
+
+static tarn_status malformed(const char *what) {
+    return FAIL(TARN_CORRUPT, "%s is malformed", what);
+}
+
+static tarn_comp *drafted_comp(const tarn_draft *draft, uint32_t number) {
+    uint32_t known = draft->world->comp_count;
+    if (number < known) return draft->world->comps[number];
+    return number - known < draft->comps.count ? draft->comps.items[number - known] : NULL;
+}
+
+static tarn_arch *drafted_arch(const tarn_draft *draft, uint32_t route) {
+    uint32_t known = draft->world->arch_count;
+    if (route <= known) return draft->world->archs[route];
+    return route - known <= draft->archs.count ? draft->archs.items[route - known - 1] : NULL;
+}
+
+static tarn_status decode_component(tarn_draft *draft, tarn_reader *reader) {
+    tarn_layout *layout;
+    tarn_comp *comp;
+    TRY(tarn_layout_decode(&draft->world->env, reader, &layout));
+    bool repeated = tarn_comp_named(draft->world, layout->component.name);
+    TRY(tarn_draft_component(draft, layout, &comp));
+    return repeated ? malformed("the list of components") : TARN_OK;
+}
+
+static tarn_status decode_archetype(tarn_draft *draft, tarn_reader *reader) {
+    tarn_comp *own[TARN_MAX_LISTED];
+    const char *name = tarn_take_string(reader);
+    uint32_t parent_route = tarn_take_u32(reader), flags = tarn_take_u32(reader),
+             count = tarn_take_u32(reader);
+    tarn_arch *parent = drafted_arch(draft, parent_route), *arch;
+    bool valid = count <= TARN_MAX_LISTED && !parent == !parent_route && !tarn_arch_named(draft->world, name);
+    for (uint32_t i = 0; valid && i < count; i++)
+        valid = (own[i] = drafted_comp(draft, tarn_take_u32(reader)));
+    if (!valid || reader->failed || (!name[0] && (parent || flags)))
+        return malformed("an archetype's definition");
+    TRY(tarn_draft_archetype(draft, name, parent, flags, own, count, &arch));
+    return name[0] ? tarn_archetype_check(&arch->description) : TARN_OK;
+}
+
+tarn_status tarn_definitions_replay(tarn_world *world, tarn_reader *reader) {
+    tarn_draft draft = {.world = world};
+    tarn_status status = TARN_OK;
+    for (uint32_t count = tarn_take_u32(reader); count && !status; count--)
+        status = decode_component(&draft, reader);
+    for (uint32_t count = tarn_take_u32(reader); count && !status; count--)
+        status = decode_archetype(&draft, reader);
+    if (!status && reader->failed) status = malformed("a list of definitions");
+    status = tarn_draft_finish(&draft, status);
+    return !status || status == TARN_NO_MEMORY ? status : TARN_CORRUPT;
+}
+
+static void encode_counters(const tarn_arch *arch, bool closing, tarn_writer *writer) {
+    uint64_t next_key = LOAD(arch->next_key), slots = arch->stored ? LOAD(arch->slot_count) : 0;
+    uint64_t counters[] = {arch->rows, arch->live, arch->in_tree, arch->tombstones};
+    tarn_put_u64(writer, closing ? next_key : max_u64(next_key, arch->promised_keys));
+    tarn_put(writer, arch->stored ? counters : NULL, sizeof counters);
+    tarn_put_u32(writer, (uint32_t)slots);
+    for (uint64_t i = 0; i < slots; i++) {
+        const tarn_slot *slot = tarn_slot_at(arch, i);
+        tarn_put_u32(writer, slot->comp->number);
+        tarn_put_u64(writer, slot->present);
+        tarn_put_u64(writer, slot->enabled);
+    }
+}
+
+void tarn_catalog_encode(const tarn_world *world, bool closing, tarn_writer *writer) {
+    tarn_definitions_encode(world->comps, world->comp_count, world->archs + 1, world->arch_count, writer);
+    tarn_put_u64(writer, world->history.commit);
+    tarn_put_u64(writer, world->structural_version);
+    for (uint32_t route = 1; route <= world->arch_count; route++)
+        encode_counters(world->archs[route], closing, writer);
+}
+
+static tarn_status decode_counters(tarn_world *world, tarn_arch *arch, tarn_reader *reader) {
+    arch->next_key = tarn_take_u64(reader);
+    arch->rows = tarn_take_u64(reader);
+    arch->live = tarn_take_u64(reader);
+    arch->in_tree = tarn_take_u64(reader);
+    arch->tombstones = tarn_take_u64(reader);
+    if (arch->next_key > TARN_KEY_LIMIT || arch->rows > TARN_MAX_ROWS || arch->live > arch->rows ||
+        (arch->rows && !arch->stored))
+        return malformed("an archetype's counters");
+    for (uint32_t count = tarn_take_u32(reader); count; count--) {
+        uint32_t number = tarn_take_u32(reader);
+        tarn_slot *slot;
+        if (reader->failed || number >= world->comp_count) return malformed("an archetype's list of slots");
+        TRY(tarn_slot_add(world, arch, world->comps[number], &slot));
+        slot->present = tarn_take_u64(reader);
+        slot->enabled = tarn_take_u64(reader);
+        if (slot->enabled > slot->present || slot->present > arch->live)
+            return malformed("a slot's counters");
+    }
+    for (uint32_t i = 0; i < arch->listed; i++) tarn_slot_restamp(arch->slots[i]);
+    return TARN_OK;
+}
+
+tarn_status tarn_catalog_decode(tarn_world *world, tarn_reader *reader) {
+    TRY(tarn_definitions_replay(world, reader));
+    world->history.commit = tarn_take_u64(reader);
+    world->structural_version = tarn_take_u64(reader);
+    for (uint32_t route = 1; route <= world->arch_count; route++)
+        TRY(decode_counters(world, world->archs[route], reader));
+    return reader->failed || world->history.commit >> 63 ? malformed("the catalog") : TARN_OK;
+}

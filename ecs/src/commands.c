@@ -1,0 +1,173 @@
+// Command buffers, and destroying all that a query matches.
+#include "ecs/src/commands.h"
+
+#include "ecs/src/commit.h"
+#include "ecs/src/lookup.h"
+#include "ecs/src/query.h"
+
+static const tarn_commit_request lenient = {.durability = TARN_DEFERRED};
+
+static tarn_status collect_matches(tarn_accessor *accessor, tarn_query *query) {
+    tarn_world *world = accessor->world;
+    accessor->matches.count = 0;
+    tarn_iter it = tarn_iterate(tarn_access_of(accessor), query);
+    for (const tarn_id *ids; tarn_next(&it) && (ids = tarn_ids(&it));) {
+        tarn_status status = VECTOR_RESERVE(&world->env, accessor->matches, it.count);
+        if (!status && (accessor->matches.count + it.count) * sizeof(tarn_change) > world->batch_bytes)
+            status = WORLD_FAIL(world, TARN_LIMIT,
+                                "destroying more than %zu entities at once passes batch_bytes (%" PRIu64 ")",
+                                accessor->matches.count, world->batch_bytes);
+        if (status) {
+            tarn_iter_end(&it);
+            return status;
+        }
+        memcpy(accessor->matches.items + accessor->matches.count, ids, it.count * sizeof *ids);
+        accessor->matches.count += it.count;
+    }
+    return it.status;
+}
+
+static tarn_status stage_matches(tarn_accessor *accessor, tarn_query *query) {
+    TRY(collect_matches(accessor, query));
+    TRY(tarn_stage_reserve(accessor, accessor->matches.count, accessor->matches.count, 0));
+    for (size_t i = 0; i < accessor->matches.count; i++) {
+        tarn_id id = accessor->matches.items[i];
+        tarn_stage(accessor, TARN_OP_DESTROY, id, tarn_arch_of(accessor->world, id), NULL, NULL);
+    }
+    return TARN_OK;
+}
+
+static tarn_status record_query(tarn_accessor *accessor, tarn_query *query) {
+    TRY(tarn_query_enter(accessor->world, query));
+    TRY(tarn_stage_reserve(accessor, 1, 1, 0));
+    tarn_batch_push(&accessor->batch, TARN_OP_DESTROY_MATCHING, 0, NULL, NULL, query);
+    accessor->batch.has_queries = true;
+    tarn_query_keep(query);
+    return TARN_OK;
+}
+
+tarn_status tarn_destroy_matching(tarn_access access, tarn_query *query, uint64_t *count) {
+    tarn_accessor *accessor;
+    tarn_commit_result result = {0};
+    if (count) *count = 0;
+    TRY(tarn_enter(access, &accessor));
+    if (!(accessor->settings & TARN_BATCHES)) return tarn_refuse_write(accessor, NULL);
+    if (accessor->settings & TARN_RECORDS) return record_query(accessor, query);
+    TRY(stage_matches(accessor, query));
+    if (accessor->settings & TARN_COMMITS) {
+        tarn_status status = tarn_commit_batch(accessor, &lenient, &result);
+        tarn_batch_clear(&accessor->batch);
+        TRY(status);
+    }
+    if (count) *count = accessor->matches.count - result.skipped;
+    return TARN_OK;
+}
+
+static tarn_status restage(tarn_accessor *stager, const tarn_batch *batch, const tarn_change *change) {
+    if (change->op == TARN_OP_SPAWN) return tarn_restage_spawn(stager, batch, change);
+    if (change->op == TARN_OP_DESTROY_MATCHING) return stage_matches(stager, (tarn_query *)change->value);
+    return tarn_restructure(stager, change->op, change->id, change->slot ? change->slot->comp : NULL,
+                            change->value);
+}
+
+// A query must see the commands before it, so they are all staged again where reads can see them.
+static tarn_status play_with_queries(tarn_accessor *commands, tarn_commit_result *result) {
+    tarn_accessor *stager;
+    uint64_t skipped = 0;
+    TRY(tarn_accessor_acquire(commands->world, TARN_FROZEN | TARN_STAGES | TARN_DISCIPLINE | TARN_STAGE_ALL,
+                              &stager));
+    tarn_status status = TARN_OK;
+    for (size_t i = 0; i < commands->batch.changes.count && !status; i++) {
+        status = restage(stager, &commands->batch, &commands->batch.changes.items[i]);
+        if (status != TARN_NOT_FOUND && status != TARN_ABSENT) continue;
+        status = TARN_OK;
+        skipped++;
+    }
+    if (!status) status = tarn_commit_batch(stager, &lenient, result);
+    result->skipped += skipped;
+    tarn_accessor_release(stager);
+    return status;
+}
+
+static tarn_status play(tarn_accessor *commands, tarn_commit_result *result) {
+    *result = (tarn_commit_result){0};
+    if (!commands->batch.changes.count) return TARN_OK;
+    TRY(commands->batch.has_queries ? play_with_queries(commands, result)
+                                    : tarn_commit_batch(commands, &lenient, result));
+    tarn_batch_clear(&commands->batch);
+    return TARN_OK;
+}
+
+static tarn_status enter_commands(tarn_access access, bool keep_writes, tarn_accessor **commands) {
+    TRY(tarn_enter(access, commands));
+    if (!((*commands)->settings & TARN_RECORDS))
+        return WORLD_FAIL((*commands)->world, TARN_INVALID, "the accessor is not a command buffer");
+    tarn_accessor_quiet(*commands, keep_writes);
+    return keep_writes ? tarn_failure_raise(&(*commands)->doom) : TARN_OK;
+}
+
+tarn_status tarn_playback(tarn_access access, tarn_playback_result *played) {
+    tarn_accessor *commands;
+    tarn_commit_result result;
+    if (played) *played = (tarn_playback_result){0};
+    TRY(enter_commands(access, true, &commands));
+    TRY(play(commands, &result));
+    if (played) *played = (tarn_playback_result){.commit = result.commit, .skipped = result.skipped};
+    return TARN_OK;
+}
+
+tarn_status tarn_commands_clear(tarn_access access) {
+    tarn_accessor *commands;
+    TRY(enter_commands(access, false, &commands));
+    tarn_accessor_discard(commands);
+    return TARN_OK;
+}
+
+// The batch changes places with the empty one of a pooled accessor, which waits in the world's queue.
+tarn_status tarn_commands_submit(tarn_access access) {
+    tarn_accessor *commands, *waiting;
+    TRY(enter_commands(access, true, &commands));
+    if (!commands->batch.changes.count) return TARN_OK;
+    tarn_world *world = commands->world;
+    TRY(tarn_accessor_acquire(world, commands->settings, &waiting));
+    tarn_batch empty = waiting->batch;
+    waiting->batch = commands->batch;
+    commands->batch = empty;
+    waiting->next_submitted = NULL;
+    tarn_lock(world, &world->lists_latch);
+    if (world->submitted)
+        world->last_submitted->next_submitted = waiting;
+    else
+        STORE(world->submitted, waiting);
+    world->last_submitted = waiting;
+    tarn_unlock(world, &world->lists_latch);
+    return TARN_OK;
+}
+
+// A buffer stays in the queue after a failure that another try might not meet.
+static tarn_status play_queue(tarn_world *world) {
+    tarn_lock(world, &world->lists_latch);
+    tarn_accessor *waiting = world->submitted, *last = world->last_submitted;
+    tarn_unlock(world, &world->lists_latch);
+    while (waiting) {
+        tarn_commit_result result;
+        tarn_status status = play(waiting, &result);
+        if (status && status != TARN_LIMIT) return status;
+        tarn_lock(world, &world->lists_latch);
+        tarn_accessor *next = waiting->next_submitted;
+        STORE(world->submitted, next);
+        tarn_unlock(world, &world->lists_latch);
+        tarn_accessor_release(waiting);
+        if (status) return FAIL(status, "%s; the command buffer was dropped", tarn_message());
+        waiting = waiting == last ? NULL : next;
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_play_submitted(tarn_world *world) {
+    if (!tarn_has_submitted(world)) return TARN_OK;
+    TRY(tarn_lock_patiently(world, &world->playback_latch, "another thread's fence"));
+    tarn_status status = play_queue(world);
+    tarn_unlock(world, &world->playback_latch);
+    return status;
+}

@@ -1,0 +1,13 @@
+#ifndef TARN_ECS_COMMANDS_H
+#define TARN_ECS_COMMANDS_H
+
+#include "ecs/src/state.h"
+
+// Plays back the buffers that had been handed in when it was called, in order.
+tarn_status tarn_play_submitted(tarn_world *world);
+
+static inline bool tarn_has_submitted(const tarn_world *world) {
+    return LOAD(world->submitted) != NULL;
+}
+
+#endif

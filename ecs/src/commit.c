@@ -1,0 +1,93 @@
+#include "ecs/src/commit.h"
+
+#include "ecs/src/entity_map.h"
+#include "ecs/src/journal.h"
+#include "ecs/src/rows.h"
+
+// What an attempt must wait for before it can succeed.
+typedef enum obstacle { NO_OBSTACLE, NEEDS_PAGES, NEEDS_SURVEY, NEEDS_LOG_SPACE } obstacle;
+
+static tarn_status resolve_and_validate(tarn_attempt *attempt) {
+    const tarn_commit_request *request = attempt->request;
+    const tarn_reach *reach = &attempt->accessor->reach;
+    if (UNLIKELY(request->plan)) TRY(request->plan(attempt));
+    if (UNLIKELY(reach->missed)) return TARN_OK;
+    TRY(tarn_prepare_batch(attempt));
+    return request->validate && !reach->missed && !attempt->unsurveyed ? request->validate(attempt) : TARN_OK;
+}
+
+static tarn_status try_commit(tarn_attempt *attempt, tarn_journal_commit *commit, obstacle *waiting) {
+    tarn_world *world = attempt->world;
+    tarn_accessor *accessor = attempt->accessor;
+    tarn_journal *journal = world->journal;
+    tarn_status status = resolve_and_validate(attempt);
+    *waiting = accessor->reach.missed ? NEEDS_PAGES : attempt->unsurveyed ? NEEDS_SURVEY : NO_OBSTACLE;
+    if (UNLIKELY(*waiting)) return TARN_OK;
+    if (UNLIKELY(status || !accessor->batch.changes.count)) return status;
+
+    void *place = NULL;
+    if (journal && UNLIKELY(status = journal->admit(journal, attempt->log_bytes, &place))) {
+        if (status != TARN_BUSY) return status;
+        *waiting = NEEDS_LOG_SPACE;
+        return TARN_OK;
+    }
+    TRY(tarn_history_reserve(&world->history, attempt->keep_changes ? attempt->change_bytes : 0,
+                             attempt->keep_births ? attempt->birth_bytes : 0, &accessor->epoch));
+    tarn_apply_batch(attempt);
+    commit->number = tarn_history_publish(&world->history);
+    // Moving rows leaves a world that was on a tick boundary on it.
+    if (UNLIKELY(commit->physical) && world->fence_commit + 1 == commit->number) world->fence_commit++;
+    if (place) journal->append(journal, tarn_batch_encode(accessor, place), commit);
+    return TARN_OK;
+}
+
+static NOINLINE tarn_status wait_for(const tarn_attempt *attempt, obstacle waiting, tarn_deadline *deadline) {
+    tarn_journal *journal = attempt->world->journal;
+    if (waiting == NEEDS_PAGES) return tarn_reach_fetch(&attempt->accessor->reach);
+    if (waiting == NEEDS_SURVEY) return tarn_rows_survey(attempt->accessor, attempt->unsurveyed);
+    if (attempt->request->physical)
+        return WORLD_FAIL(attempt->world, TARN_BUSY, "the log has no room for moving rows");
+    return journal->make_room(journal, attempt->accessor, attempt->log_bytes, deadline);
+}
+
+tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request *request,
+                              tarn_commit_result *result) {
+    tarn_world *world = accessor->world;
+    tarn_deadline deadline = tarn_deadline_in(request->timeout_ms ? request->timeout_ms : world->timeout_ms);
+    tarn_journal_commit commit = {0, request->tag, request->durability, request->physical};
+    tarn_attempt attempt;
+    tarn_status status;
+    obstacle waiting;
+    do {
+        tarn_lock(world, &world->commit_latch);
+        tarn_epoch_enter(&accessor->epoch);
+        world->attempts++;
+        attempt = (tarn_attempt){
+            .world = world,
+            .accessor = accessor,
+            .request = request,
+            .number = world->history.commit + 1,
+            .keep_changes = tarn_history_keeps_changes(&world->history) && !world->replaying,
+            .keep_births = tarn_history_keeps_births(&world->history) && !world->replaying,
+        };
+        status = try_commit(&attempt, &commit, &waiting);
+        tarn_epoch_leave(&accessor->epoch);
+        tarn_unlock(world, &world->commit_latch);
+    } while (UNLIKELY(waiting) && !(status = wait_for(&attempt, waiting, &deadline)));
+    tarn_reach_release(&accessor->reach);
+    *result = (tarn_commit_result){commit.number, attempt.skipped};
+    if (UNLIKELY(!commit.number)) return status;
+
+    // A sweep that fails is simply left for later.
+    if (UNLIKELY(attempt.unswept)) tarn_entity_map_sweep(accessor, attempt.unswept);
+    if (!world->journal || commit.durability == TARN_DEFERRED) return TARN_OK;
+    return world->journal->settle(world->journal, &commit, &deadline);
+}
+
+tarn_status tarn_commit_now(tarn_accessor *accessor) {
+    static const tarn_commit_request request = {.durability = TARN_DEFERRED, .strict = true};
+    tarn_commit_result result;
+    tarn_status status = tarn_commit_batch(accessor, &request, &result);
+    tarn_batch_clear(&accessor->batch);
+    return status;
+}

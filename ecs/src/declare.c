@@ -1,0 +1,86 @@
+// tarn_declare: adding a program's descriptions to a world, or checking them against what it has.
+#include "ecs/src/schema.h"
+
+// A known component whose defaults are now different.
+typedef struct new_defaults {
+    tarn_comp *comp;
+    tarn_layout *layout;
+} new_defaults;
+
+typedef struct declaration {
+    tarn_draft draft;
+    VECTOR(new_defaults) defaults;
+} declaration;
+
+static bool same_defaults(const tarn_comp *comp, const tarn_component *declared) {
+    const tarn_component *known = &comp->layout->component;
+    if (!declared->defaults) return all_zero(known->defaults, comp->size);
+    return tarn_value_equal(known, known->defaults, declared->defaults);
+}
+
+static tarn_status declare_component(declaration *all, const tarn_component *component, tarn_comp **comp) {
+    tarn_world *world = all->draft.world;
+    tarn_layout *layout;
+    bool known = component->name && tarn_comp_named(world, component->name);
+    if (known) {
+        TRY(tarn_match_component(world, component, comp));
+        if (component == (*comp)->description || same_defaults(*comp, component)) return TARN_OK;
+        TRY(VECTOR_RESERVE(&world->env, all->defaults, 1));
+    }
+    tarn_status status = tarn_layout_copy(&world->env, component, &layout);
+    if (status) return WORLD_FAIL(world, status, "%s", tarn_message());
+    if (!known) return tarn_draft_component(&all->draft, layout, comp);
+    all->defaults.items[all->defaults.count++] = (new_defaults){*comp, layout};
+    return TARN_OK;
+}
+
+// Its ancestors are declared already.
+static tarn_status declare_archetype(declaration *all, const tarn_archetype *archetype) {
+    tarn_world *world = all->draft.world;
+    tarn_comp *own[TARN_MAX_LISTED];
+    tarn_arch *arch;
+    for (uint32_t i = 0; i < archetype->component_count; i++)
+        TRY(declare_component(all, archetype->components[i], &own[i]));
+    if (tarn_arch_named(world, archetype->name)) return tarn_match_archetype(world, archetype, &arch);
+    tarn_arch *parent = archetype->parent ? tarn_arch_named(world, archetype->parent->name) : NULL;
+    return tarn_draft_archetype(&all->draft, archetype->name, parent, archetype->flags, own,
+                                archetype->component_count, &arch);
+}
+
+static tarn_status declare_item(declaration *all, const tarn_schema_item *item) {
+    tarn_world *world = all->draft.world;
+    tarn_comp *comp;
+    if (!item->archetype == !item->component)
+        return WORLD_FAIL(world, TARN_INVALID,
+                          "each item of a schema must be either an archetype or a component");
+    if (item->component) return declare_component(all, item->component, &comp);
+    tarn_status status = tarn_archetype_check(item->archetype);
+    if (status) return WORLD_FAIL(world, status, "%s", tarn_message());
+    for (const tarn_archetype *done = NULL; done != item->archetype;) {
+        const tarn_archetype *eldest = item->archetype;
+        while (eldest->parent != done) eldest = eldest->parent;
+        TRY(declare_archetype(all, done = eldest));
+    }
+    return TARN_OK;
+}
+
+tarn_status tarn_declare(tarn_world *world, tarn_schema schema) {
+    if (!world || (schema.count && !schema.items))
+        return FAIL(TARN_INVALID, "the world or the schema's list is null");
+    TRY(tarn_lock_patiently(world, &world->schema_latch, "a declaration"));
+    declaration all = {.draft.world = world};
+    tarn_status status = TARN_OK;
+    for (size_t i = 0; i < schema.count && !status; i++) status = declare_item(&all, &schema.items[i]);
+    if (!status) status = VECTOR_RESERVE(&world->env, world->retired, all.defaults.count);
+    status = tarn_draft_finish(&all.draft, status);
+    for (size_t i = 0; i < all.defaults.count; i++) {
+        const new_defaults *changed = &all.defaults.items[i];
+        if (status)
+            tarn_free(&world->env, changed->layout);
+        else
+            world->retired.items[world->retired.count++] = EXCHANGE(changed->comp->layout, changed->layout);
+    }
+    VECTOR_FREE(&world->env, all.defaults);
+    tarn_unlock(world, &world->schema_latch);
+    return status;
+}

@@ -1,0 +1,85 @@
+// Which stored values have been written in place since a fence last captured them: a bit for each row, in a
+// column that lives in memory. Writers mark while they are through the gate, and the fence reads and clears
+// with the gate closed.
+#ifndef TARN_ECS_DIRTY_H
+#define TARN_ECS_DIRTY_H
+
+#include "ecs/src/accessor.h"
+
+#define TARN_DIRTY_PAGE_ROWS 65536
+#define TARN_GROUP_WORDS 8
+#define TARN_GROUP_ROWS (TARN_GROUP_WORDS * 64)
+
+typedef struct tarn_dirty_page {
+    uint8_t groups[TARN_DIRTY_PAGE_ROWS / TARN_GROUP_ROWS]; // non-zero where a group has a bit set
+    uint64_t words[TARN_DIRTY_PAGE_ROWS / 64];
+} tarn_dirty_page;
+
+// A group that a capture has measured.
+typedef struct tarn_dirty_group {
+    tarn_slot *slot;
+    tarn_dirty_page *page;
+    uint32_t number;
+} tarn_dirty_group;
+
+void tarn_dirty_enlist(tarn_world *world, tarn_slot *slot);
+
+// Gets ready to mark rows in the same page as `row`. In the epoch, which it does not leave.
+static inline tarn_status tarn_dirty_open(const tarn_accessor *accessor, tarn_slot *slot, uint64_t row,
+                                          tarn_dirty_page **page) {
+    void *data;
+    TRY(tarn_page_get(slot->dirty, row / TARN_DIRTY_PAGE_ROWS, TARN_FOR_WRITE, &accessor->epoch, &data));
+    *page = data;
+    if (UNLIKELY(!LOAD_RELAXED(slot->dirty_listed))) tarn_dirty_enlist(accessor->world, slot);
+    if (UNLIKELY(!LOAD_RELAXED(accessor->world->written))) STORE_RELAXED(accessor->world->written, true);
+    return TARN_OK;
+}
+
+// `bits` are of the cluster that `row` is in. Other threads may be marking its other rows.
+static inline void tarn_dirty_mark(tarn_dirty_page *page, uint64_t row, uint64_t bits) {
+    uint64_t at = row % TARN_DIRTY_PAGE_ROWS / 64;
+    if ((LOAD_RELAXED(page->words[at]) & bits) == bits) return;
+    __atomic_fetch_or(&page->words[at], bits, __ATOMIC_RELAXED);
+    STORE_RELAXED(page->groups[at / TARN_GROUP_WORDS], 1);
+}
+
+// The rows are in one page.
+static inline void tarn_dirty_mark_run(tarn_dirty_page *page, uint64_t row, uint64_t count) {
+    uint64_t first = row % TARN_DIRTY_PAGE_ROWS, end = first + count;
+    if (first % 64) {
+        uint64_t part = min_u64(count, 64 - first % 64);
+        tarn_dirty_mark(page, first, bit_span(first % 64, part));
+        first += part;
+    }
+    if (first == end) return;
+    if (end % 64) tarn_dirty_mark(page, end, bit_span(0, end % 64));
+    for (uint64_t at = first / 64; at < end / 64; at++) STORE_RELAXED(page->words[at], UINT64_MAX);
+    for (uint64_t at = first / TARN_GROUP_ROWS; at <= (end - 1) / TARN_GROUP_ROWS; at++)
+        STORE_RELAXED(page->groups[at], 1);
+}
+
+// A row that moves takes its mark along. Both pages have been reached.
+static inline void tarn_dirty_follow(const tarn_slot *slot, uint64_t from, uint64_t to) {
+    tarn_dirty_page *old_page = tarn_page_again(slot->dirty, from / TARN_DIRTY_PAGE_ROWS);
+    uint64_t *word = old_page ? &old_page->words[from % TARN_DIRTY_PAGE_ROWS / 64] : NULL;
+    if (!word || !(*word & bit_of(from))) return;
+    *word &= ~bit_of(from);
+    tarn_dirty_mark(tarn_page_again(slot->dirty, to / TARN_DIRTY_PAGE_ROWS), to, bit_of(to));
+}
+
+// capture.c. These three are called with the gate closed, under the commit latch, in the accessor's epoch.
+
+// The bytes that a capture needs. It reaches the marked values' pages, unless there are more than
+// `most_pages` of them: then it returns SIZE_MAX.
+size_t tarn_capture_measure(tarn_accessor *accessor, uint64_t most_pages);
+
+// After a measure that missed nothing: copies the marked values to `place`, and clears the marks.
+void tarn_capture_encode(tarn_world *world, void *place);
+
+// Clears the marks, when a checkpoint has taken the values instead.
+void tarn_capture_discard(tarn_world *world);
+
+// Outside the epoch, with no latch.
+tarn_status tarn_capture_replay(tarn_accessor *accessor, tarn_reader *reader);
+
+#endif

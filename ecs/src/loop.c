@@ -1,0 +1,301 @@
+// Opening a loop, stepping it from run to run, and closing it.
+#include "ecs/src/loop.h"
+
+#include "ecs/src/gate.h"
+
+// Split loops deal out blocks of this many rows in turn, which needs no agreement on any archetype's size.
+#define SHARE_ROWS 2048
+
+static tarn_status find_free_loop(tarn_accessor *accessor, tarn_loop **found) {
+    for (size_t i = 0; i < TARN_MAX_LOOPS; i++) {
+        tarn_loop *loop = accessor->loops[i];
+        if (!loop) {
+            if (!(loop = tarn_allocate(&accessor->world->env, sizeof *loop))) return TARN_NO_MEMORY;
+            loop->accessor = accessor;
+            tarn_holder_join(accessor->world->store, &loop->holder, loop->held, COUNT_OF(loop->held));
+            STORE(accessor->loops[i], loop);
+        }
+        *found = loop;
+        if (!loop->serial) return TARN_OK;
+    }
+    return WORLD_FAIL(accessor->world, TARN_LIMIT,
+                      "an accessor may have %d loops open: one that is left early needs tarn_iter_end",
+                      TARN_MAX_LOOPS);
+}
+
+static tarn_status open_loop(tarn_access access, tarn_query *query, const tarn_loop_options *options,
+                             tarn_loop **opened) {
+    tarn_accessor *accessor;
+    tarn_loop *loop;
+    TRY(tarn_enter(access, &accessor));
+    TRY(tarn_query_enter(accessor->world, query));
+    if (options->part >= or_default(options->parts, 1) ||
+        !all_zero(options->reserved, sizeof options->reserved))
+        return WORLD_FAIL(accessor->world, TARN_INVALID,
+                          "a loop's part (%u) must be below its parts (%u), and its reserved members zero",
+                          options->part, options->parts);
+    if (accessor->observed) TRY(accessor->observer->scan(accessor, query));
+    TRY(find_free_loop(accessor, &loop));
+    loop->query = query;
+    loop->options = *options;
+    loop->serial = ++loop->uses;
+    loop->arch = NULL;
+    loop->last_route = loop->spawn = 0;
+    loop->last_spawn =
+        tarn_sees_batch(accessor) && accessor->batch.structural ? (uint32_t)accessor->batch.changes.count : 0;
+    loop->next_row = loop->rows = loop->count = 0;
+    loop->dense = false;
+    accessor->open_loops++;
+
+    tarn_status status;
+    do {
+        loop->start = tarn_read_begin(accessor);
+        tarn_accessor_claim_rows(accessor);
+        status = tarn_check_age(accessor, loop->start);
+        tarn_read_end(accessor);
+    } while (tarn_read_again(accessor, status));
+    if (status)
+        tarn_loop_close(loop, false);
+    else
+        *opened = loop;
+    return status;
+}
+
+tarn_iter tarn_iterate_with(tarn_access access, tarn_query *query, const tarn_loop_options *options) {
+    static const tarn_loop_options defaults;
+    tarn_iter it = {0};
+    it.status = open_loop(access, query, options ? options : &defaults, &it.loop);
+    it.serial = it.loop ? it.loop->serial : 0;
+    return it;
+}
+
+tarn_iter tarn_iterate(tarn_access access, tarn_query *query) {
+    return tarn_iterate_with(access, query, NULL);
+}
+
+ALWAYS_INLINE tarn_status end_step(tarn_loop *loop, bool keep_writes) {
+    tarn_status status =
+        UNLIKELY(loop->copied & loop->written) && keep_writes ? tarn_loop_write_back(loop) : TARN_OK;
+    for (uint32_t used = loop->used; used; used &= used - 1) STORE(loop->held[lowest_bit(used)], NULL);
+    if (loop->ids) {
+        STORE(loop->held[TARN_MAX_TERMS], NULL);
+        STORE(loop->held[TARN_MAX_TERMS + 1], NULL);
+    }
+    loop->used = loop->copied = loop->written = loop->marked = 0;
+    loop->ids = NULL;
+    loop->count = 0;
+    return status;
+}
+
+static void stop_writing(tarn_loop *loop) {
+    if (loop->writing) tarn_gate_leave(loop->accessor);
+    loop->writing = false;
+}
+
+tarn_status tarn_loop_close(tarn_loop *loop, bool keep_writes) {
+    tarn_status status = end_step(loop, keep_writes);
+    stop_writing(loop);
+    STORE(loop->route, 0);
+    loop->serial = 0;
+    loop->accessor->open_loops--;
+    tarn_accessor_claim_rows(loop->accessor);
+    return status;
+}
+
+void *tarn_loop_stop(tarn_iter *it, tarn_status status) {
+    tarn_status closing = tarn_loop_close(it->loop, true);
+    *it = (tarn_iter){.status = closing ? closing : status};
+    return NULL;
+}
+
+tarn_loop *tarn_loop_lost(tarn_iter *it) {
+    if (it && it->loop)
+        *it =
+            (tarn_iter){.status = WORLD_FAIL(it->loop->accessor->world, TARN_INVALID,
+                                             "the loop has ended, or its accessor was renewed or finished")};
+    return NULL;
+}
+
+tarn_status tarn_iter_end(tarn_iter *it) {
+    if (!it) return FAIL(TARN_INVALID, "the iterator is null");
+    if (it->loop && it->loop->serial == it->serial) tarn_loop_stop(it, TARN_OK);
+    *it = (tarn_iter){.status = it->status};
+    return it->status;
+}
+
+// Compaction sets `moving`, settles the epochs, and then looks for loops. So one of the two sees the other.
+static tarn_status enter_rows(tarn_loop *loop, tarn_arch *arch) {
+    tarn_accessor *accessor = loop->accessor;
+    tarn_deadline deadline = tarn_deadline_in(accessor->world->timeout_ms);
+    STORE(loop->route, arch->route);
+    for (unsigned round = 0; UNLIKELY(LOAD(arch->moving)); round++) {
+        tarn_epoch_leave(&accessor->epoch);
+        tarn_pause(&accessor->world->env, round);
+        tarn_epoch_enter(&accessor->epoch);
+        if (tarn_deadline_passed(&accessor->world->env, &deadline))
+            return WORLD_FAIL(accessor->world, TARN_TIMEOUT, "a loop waited %u ms for the compaction of %s",
+                              accessor->world->timeout_ms, arch->name);
+    }
+    loop->arch = arch;
+    tarn_loop_survey(loop);
+    return TARN_OK;
+}
+
+// Leaves `loop->arch` NULL at the end.
+static tarn_status enter_next(tarn_loop *loop) {
+    const tarn_accessor *accessor = loop->accessor;
+    uint32_t route = loop->spawn ? 0 : tarn_query_next_route(loop->query, loop->last_route);
+    if (route) return enter_rows(loop, accessor->world->archs[loop->last_route = route]);
+
+    STORE(loop->route, 0);
+    loop->arch = NULL;
+    while (!loop->arch && loop->spawn < loop->last_spawn) {
+        const tarn_change *change = &accessor->batch.changes.items[loop->spawn++];
+        if (change->op != TARN_OP_SPAWN || !tarn_query_matches(loop->query, change->arch)) continue;
+        loop->arch = change->arch;
+        tarn_loop_survey(loop);
+        loop->rows = change->count;
+    }
+    return TARN_OK;
+}
+
+static void skip_other_shares(tarn_loop *loop) {
+    uint64_t parts = loop->options.parts, block = loop->next_row / SHARE_ROWS;
+    uint64_t ahead = (loop->options.part + parts - (block + loop->arch->route) % parts) % parts;
+    if (ahead) loop->next_row = (block + ahead) * SHARE_ROWS;
+}
+
+// Where a run from `first` must stop, to stay within one page of each column and one page of marks.
+ALWAYS_INLINE uint64_t run_limit(const tarn_loop *loop, uint64_t first) {
+    uint64_t block = loop->spawn ? 64 : loop->options.parts > 1 ? SHARE_ROWS : TARN_DIRTY_PAGE_ROWS;
+    uint64_t limit = min_u64(min_u64(loop->rows, first + TARN_MAX_RUN), (first | (block - 1)) + 1);
+    for (uint32_t i = 0; i < loop->query->readable_count; i++) {
+        const tarn_slot *slot = loop->cursors[i].slot;
+        if (slot)
+            limit = min_u64(limit, (tarn_page_of(&slot->geometry, first) + 1) * slot->geometry.per_page);
+    }
+    return limit;
+}
+
+ALWAYS_INLINE void set_step(tarn_loop *loop, uint64_t first, uint64_t end) {
+    loop->first = first;
+    loop->count = end - first;
+    loop->next_row = end;
+}
+
+// The matching rows of the evaluated cluster that have the same components as the run.
+static uint64_t rows_like_the_run(const tarn_loop *loop) {
+    uint64_t alike = loop->matches;
+    for (uint32_t i = 0; i < loop->query->readable_count; i++)
+        alike &= loop->step_enabled >> i & 1 ? loop->cursors[i].enabled : ~loop->cursors[i].enabled;
+    return alike;
+}
+
+// `first` matches, and its cluster is evaluated.
+static tarn_status gather_run(tarn_loop *loop, uint64_t commit, uint64_t first) {
+    loop->step_enabled = 0;
+    for (uint32_t i = 0; i < loop->query->readable_count; i++)
+        loop->step_enabled |= (uint32_t)(loop->cursors[i].enabled >> first % 64 & 1) << i;
+    uint64_t limit = run_limit(loop, first), end = first + bit_run(rows_like_the_run(loop), first % 64);
+    for (uint64_t more = 64; more == 64 && end % 64 == 0 && end < limit; end += more) {
+        TRY(tarn_loop_evaluate(loop, commit, end / 64));
+        more = bit_run(rows_like_the_run(loop), 0);
+    }
+    set_step(loop, first, min_u64(end, limit));
+    return TARN_OK;
+}
+
+static void gather_cluster(tarn_loop *loop, uint64_t first) {
+    uint64_t width = min_u64(64, loop->widest), visited = loop->next_row;
+    first -= first % width;
+    loop->step_matches = (loop->matches & -bit_of(visited)) >> first % 64 & bit_span(0, width);
+    loop->step_enabled = 0;
+    for (uint32_t i = 0; i < loop->query->readable_count; i++)
+        loop->step_enabled |= (uint32_t) !!(loop->cursors[i].enabled >> first % 64 & loop->step_matches) << i;
+    set_step(loop, first, first + width);
+}
+
+ALWAYS_INLINE bool still_dense(const tarn_loop *loop) {
+    if (!loop->dense || tarn_loop_sees_structure(loop)) return false;
+    return loop->accessor->settings & TARN_FROZEN || tarn_structure_stamp(loop->arch) <= loop->start;
+}
+
+// Leaves `loop->count` zero at the end.
+static tarn_status advance(tarn_loop *loop, uint64_t commit) {
+    while (!loop->count) {
+        if (loop->next_row >= loop->rows) {
+            TRY(enter_next(loop));
+            if (!loop->arch) break;
+            continue;
+        }
+        if (loop->options.parts > 1) skip_other_shares(loop);
+        uint64_t row = loop->next_row;
+        if (row >= loop->rows) continue;
+        if ((loop->dense = still_dense(loop)) && !loop->options.clusters) {
+            set_step(loop, row, run_limit(loop, row));
+            break;
+        }
+        if (row % 64 == 0) TRY(tarn_loop_skip_empty(loop));
+        if (loop->next_row != row) continue;
+        TRY(tarn_loop_evaluate(loop, commit, row / 64));
+        // A row past the end that the loop started with is born since, so no match lies there.
+        uint64_t matches = loop->matches >> row % 64;
+        if (!matches)
+            loop->next_row = (row | 63) + 1;
+        else if (loop->options.clusters)
+            gather_cluster(loop, row + lowest_bit(matches));
+        else
+            TRY(gather_run(loop, commit, row + lowest_bit(matches)));
+    }
+    return TARN_OK;
+}
+
+static NOINLINE tarn_status advance_carefully(tarn_loop *loop) {
+    tarn_accessor *accessor = loop->accessor;
+    const tarn_history *history = &accessor->world->history;
+    tarn_status status;
+    do {
+        status = advance(loop, tarn_read_begin(accessor));
+        tarn_read_end(accessor);
+    } while (tarn_read_again(accessor, status) && loop->start >= LOAD(history->births.floor));
+    return status;
+}
+
+bool tarn_next(tarn_iter *it) {
+    tarn_loop *loop = tarn_loop_of(it);
+    if (UNLIKELY(!loop)) return false;
+    // Staying through the gate from one writable run to the next saves a memory barrier.
+    bool stays = loop->written && !LOAD_RELAXED(loop->accessor->world->gate_closed);
+    tarn_status status = end_step(loop, true);
+    if (!stays) stop_writing(loop);
+
+    if (LIKELY(!status && loop->next_row < loop->rows && !loop->options.clusters &&
+               loop->options.parts <= 1 && still_dense(loop)))
+        set_step(loop, loop->next_row, run_limit(loop, loop->next_row));
+    else if (!status)
+        status = advance_carefully(loop);
+    if (UNLIKELY(!loop->count)) return tarn_loop_stop(it, status);
+
+    it->count = loop->count;
+    it->route = (uint16_t)loop->arch->route;
+    if (loop->options.clusters) {
+        it->matches = loop->step_matches;
+        it->occupied = loop->occupied >> loop->first % 64 & bit_span(0, loop->count);
+    }
+    return true;
+}
+
+tarn_status tarn_count(tarn_access access, tarn_query *query, uint64_t *count) {
+    uint64_t total = 0;
+    if (!count) return FAIL(TARN_INVALID, "the place for the count is null");
+    tarn_iter it = tarn_iterate_with(access, query, &(tarn_loop_options){.clusters = true});
+    while (tarn_next(&it)) {
+        tarn_loop *loop = it.loop;
+        total += count_bits(it.matches);
+        if (!loop->dense || loop->next_row >= loop->rows) continue;
+        total += loop->rows - loop->next_row;
+        loop->next_row = loop->rows;
+    }
+    *count = it.status ? 0 : total;
+    return it.status;
+}

@@ -1,0 +1,97 @@
+// An open loop. It visits the matching archetypes by route and their rows in order, and then the entities
+// that its accessor had spawned in its batch, whose rows are their places in each spawn.
+//
+// It claims the commit at which it started: no row is reused while it is open, and rows born since are left
+// out.
+#ifndef TARN_ECS_LOOP_H
+#define TARN_ECS_LOOP_H
+
+#include "ecs/src/dirty.h"
+#include "ecs/src/query.h"
+
+#define TARN_MAX_RUN TARN_IDS_PER_PAGE
+
+// One term of the query, in the current archetype and run.
+typedef struct tarn_cursor {
+    tarn_slot *slot;  // NULL if the archetype has none
+    uint64_t enabled; // in the evaluated cluster
+    void *data;       // what this step has handed out
+    tarn_dirty_page *marks;
+    char *buffer; // a page for a copy of the run, and one for how the copy started
+} tarn_cursor;
+
+typedef struct tarn_loop {
+    tarn_accessor *accessor;
+    const tarn_query *query;
+    uint64_t serial; // 0 when closed
+    uint64_t uses, start;
+    tarn_loop_options options;
+    bool writing; // through the gate
+
+    tarn_arch *arch;
+    uint32_t route;             // of the archetype whose rows it is in, or 0. Compaction reads it.
+    uint32_t last_route;        // the highest that it has entered
+    uint32_t spawn, last_spawn; // in the batch, plus one; those past the last came after the start
+    bool dense;                 // every row matches, and they are all alike
+    uint64_t next_row, rows;
+    uint64_t widest; // the most rows that every column has in one page
+
+    // The evaluated cluster, which holds while the archetype's structure and the batch stay as they were.
+    uint64_t cluster, stamp, changes;
+    uint64_t occupied, matches;
+
+    // The current step. Each mask has a bit for each term.
+    uint64_t first, count, step_matches;
+    uint32_t step_enabled; // the run has the component
+    uint32_t used, copied, written, marked;
+    const tarn_id *ids;
+
+    tarn_cursor cursors[TARN_MAX_TERMS];
+    void *held[TARN_MAX_TERMS + 2]; // a page for each term, and two of ids
+    tarn_holder holder;
+    tarn_id spawned_ids[64];
+} tarn_loop;
+
+// With `keep_writes`, what was written to copies is staged first.
+tarn_status tarn_loop_close(tarn_loop *loop, bool keep_writes);
+
+// The iterator's loop, or NULL with `it` failed.
+tarn_loop *tarn_loop_lost(tarn_iter *it);
+
+ALWAYS_INLINE tarn_loop *tarn_loop_of(tarn_iter *it) {
+    if (UNLIKELY(!it || !it->loop || it->loop->serial != it->serial)) return tarn_loop_lost(it);
+    if (UNLIKELY(it->loop->accessor->borrowing)) tarn_accessor_end_borrow(it->loop->accessor);
+    return it->loop;
+}
+
+// Ends the loop with `status`, which may be TARN_OK. Returns NULL.
+void *tarn_loop_stop(tarn_iter *it, tarn_status status);
+
+// loop_match.c. Between tarn_read_begin, which gave `commit`, and tarn_read_end.
+
+// Sets up the cursors for `loop->arch`.
+void tarn_loop_survey(tarn_loop *loop);
+// Works out which rows of a cluster match.
+tarn_status tarn_loop_evaluate(tarn_loop *loop, uint64_t commit, uint64_t cluster);
+// Moves `next_row` past clusters where nobody has a required added component.
+tarn_status tarn_loop_skip_empty(tarn_loop *loop);
+
+// loop_columns.c
+tarn_status tarn_loop_write_back(tarn_loop *loop);
+void tarn_loop_free_buffers(tarn_loop *loop);
+
+static inline tarn_id tarn_loop_spawned_id(const tarn_loop *loop, uint64_t row) {
+    return loop->accessor->batch.changes.items[loop->spawn - 1].id + (row << 16);
+}
+
+// Whether the accessor's own changes may touch the current archetype.
+static inline bool tarn_loop_sees_values(const tarn_loop *loop) {
+    return tarn_sees_batch(loop->accessor) && loop->accessor->batch.routes & bit_of(loop->arch->route);
+}
+
+// Whether they may change which of its rows match.
+static inline bool tarn_loop_sees_structure(const tarn_loop *loop) {
+    return loop->accessor->batch.structural && tarn_loop_sees_values(loop);
+}
+
+#endif

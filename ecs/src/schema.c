@@ -1,0 +1,185 @@
+// The name tables, and drafts of new definitions.
+#include "ecs/src/schema.h"
+
+#include "ecs/src/journal.h"
+#include "foundation/src/checksum.h"
+
+static uint64_t hash_name(const char *name) {
+    return tarn_checksum(name, strlen(name), 0);
+}
+
+static uint64_t hash_set(tarn_comp *const *comps, uint32_t count) {
+    uint64_t hash = 1;
+    for (uint32_t i = 0; i < count; i++)
+        hash = tarn_checksum(&comps[i]->number, sizeof comps[i]->number, hash);
+    return hash;
+}
+
+static void add_name(tarn_named **buckets, tarn_named *named, uint64_t hash) {
+    *named = (tarn_named){buckets[hash % TARN_NAME_BUCKETS], hash};
+    buckets[hash % TARN_NAME_BUCKETS] = named;
+}
+
+// It is the newest in its bucket.
+static void remove_name(tarn_named **buckets, const tarn_named *named) {
+    buckets[named->hash % TARN_NAME_BUCKETS] = named->next;
+}
+
+tarn_comp *tarn_comp_named(const tarn_world *world, const char *name) {
+    uint64_t hash = hash_name(name);
+    for (tarn_named *named = world->comp_names[hash % TARN_NAME_BUCKETS]; named; named = named->next) {
+        tarn_comp *comp = CONTAINER_OF(named, tarn_comp, named);
+        if (named->hash == hash && !strcmp(comp->name, name)) return comp;
+    }
+    return NULL;
+}
+
+tarn_arch *tarn_arch_named(const tarn_world *world, const char *name) {
+    uint64_t hash = hash_name(name);
+    for (tarn_named *named = world->arch_names[hash % TARN_NAME_BUCKETS]; named && name[0];
+         named = named->next) {
+        tarn_arch *arch = CONTAINER_OF(named, tarn_arch, named);
+        if (named->hash == hash && !strcmp(arch->description.name, name)) return arch;
+    }
+    return NULL;
+}
+
+tarn_arch *tarn_arch_unnamed(const tarn_world *world, tarn_comp *const *comps, uint32_t count) {
+    uint64_t hash = hash_set(comps, count);
+    for (tarn_named *named = world->arch_names[hash % TARN_NAME_BUCKETS]; named; named = named->next) {
+        tarn_arch *arch = CONTAINER_OF(named, tarn_arch, named);
+        bool same = named->hash == hash && !arch->description.name[0] && arch->listed == count;
+        for (uint32_t i = 0; same && i < count; i++) same = arch->slots[i]->comp == comps[i];
+        if (same) return arch;
+    }
+    return NULL;
+}
+
+tarn_status tarn_retire(tarn_world *world, const void *memory) {
+    TRY(VECTOR_RESERVE(&world->env, world->retired, 1));
+    world->retired.items[world->retired.count++] = memory;
+    return TARN_OK;
+}
+
+static void free_comp(const tarn_env *env, tarn_comp *comp) {
+    tarn_free(env, comp->layout);
+    tarn_free(env, comp);
+}
+
+// Declarations of one component may differ in alignment, but each one's divides the size.
+static uint32_t size_alignment(uint32_t size) {
+    return size ? (uint32_t)min_u64(size & -size, TARN_MAX_COMPONENT_ALIGN) : 1;
+}
+
+static tarn_status new_comp(tarn_draft *draft, const tarn_layout *layout, tarn_comp **made) {
+    tarn_world *world = draft->world;
+    const tarn_component *description = &layout->component;
+    uint32_t number = world->comp_count + (uint32_t)draft->comps.count;
+    if (number >= TARN_MAX_COMPONENTS)
+        return WORLD_FAIL(world, TARN_LIMIT, "cannot add %s: a world has at most %d components",
+                          description->name, TARN_MAX_COMPONENTS);
+    TRY(VECTOR_RESERVE(&world->env, draft->comps, 1));
+    tarn_comp *comp = *made =
+        tarn_allocate(&world->env, sizeof *comp + layout->link_count * sizeof(tarn_arch *));
+    if (!comp) return TARN_NO_MEMORY;
+    *comp = (tarn_comp){.layout = layout,
+                        .description = description,
+                        .name = description->name,
+                        .number = number,
+                        .size = description->size,
+                        .align = size_alignment(description->size),
+                        .link_count = layout->link_count,
+                        .mode = description->mode,
+                        .link_targets = (tarn_arch **)(comp + 1)};
+    add_name(world->comp_names, &comp->named, hash_name(comp->name));
+    draft->comps.items[draft->comps.count++] = comp;
+    return TARN_OK;
+}
+
+tarn_status tarn_draft_component(tarn_draft *draft, tarn_layout *layout, tarn_comp **comp) {
+    tarn_status status = new_comp(draft, layout, comp);
+    if (status) tarn_free(&draft->world->env, layout);
+    return status;
+}
+
+tarn_status tarn_draft_archetype(tarn_draft *draft, const char *name, tarn_arch *parent, uint32_t flags,
+                                 tarn_comp *const *own, uint32_t count, tarn_arch **arch) {
+    tarn_world *world = draft->world;
+    uint32_t route = world->arch_count + (uint32_t)draft->archs.count + 1;
+    if (route > TARN_MAX_ARCHETYPES)
+        return WORLD_FAIL(world, TARN_LIMIT, "cannot add the archetype %s: a world has at most %d", name,
+                          TARN_MAX_ARCHETYPES);
+    TRY(VECTOR_RESERVE(&world->env, draft->archs, 1));
+    TRY(tarn_arch_new(world, route, name, parent, flags, own, count, arch));
+    add_name(world->arch_names, &(*arch)->named, name[0] ? hash_name(name) : hash_set(own, count));
+    draft->archs.items[draft->archs.count++] = *arch;
+    return TARN_OK;
+}
+
+static tarn_status resolve_links(const tarn_world *world, tarn_comp *comp) {
+    for (uint32_t i = 0; i < comp->link_count; i++) {
+        const tarn_typed_link *link = &comp->layout->links[i];
+        if (!(comp->link_targets[i] = tarn_arch_named(world, link->target)))
+            return WORLD_FAIL(world, TARN_INVALID,
+                              "%s.%s links to the archetype %s, which is not declared: add it to the schema",
+                              comp->name, link->field, link->target);
+    }
+    return TARN_OK;
+}
+
+static void publish(void *argument) {
+    const tarn_draft *draft = argument;
+    tarn_world *world = draft->world;
+    for (size_t i = 0; i < draft->comps.count; i++)
+        STORE(world->comps[draft->comps.items[i]->number], draft->comps.items[i]);
+    for (size_t i = 0; i < draft->archs.count; i++)
+        STORE(world->archs[draft->archs.items[i]->route], draft->archs.items[i]);
+    STORE(world->comp_count, world->comp_count + (uint32_t)draft->comps.count);
+    STORE(world->arch_count, world->arch_count + (uint32_t)draft->archs.count);
+    STORE(world->schema_version, world->schema_version + 1);
+}
+
+static tarn_status log_and_publish(tarn_draft *draft) {
+    tarn_world *world = draft->world;
+    for (size_t i = 0; i < draft->comps.count; i++) TRY(resolve_links(world, draft->comps.items[i]));
+    if (!world->journal || world->read_only) {
+        publish(draft);
+        return TARN_OK;
+    }
+    tarn_writer writer = {.env = &world->env};
+    tarn_definitions_encode(draft->comps.items, draft->comps.count, draft->archs.items, draft->archs.count,
+                            &writer);
+    tarn_status status = writer.status;
+    if (!status)
+        status =
+            world->journal->define(world->journal, writer.bytes.items, writer.bytes.count, publish, draft);
+    VECTOR_FREE(&world->env, writer.bytes);
+    return status;
+}
+
+tarn_status tarn_draft_finish(tarn_draft *draft, tarn_status status) {
+    tarn_world *world = draft->world;
+    if (!status && (draft->comps.count || draft->archs.count)) status = log_and_publish(draft);
+    while (status && draft->archs.count) {
+        tarn_arch *arch = draft->archs.items[--draft->archs.count];
+        remove_name(world->arch_names, &arch->named);
+        tarn_arch_free(&world->env, arch);
+    }
+    while (status && draft->comps.count) {
+        tarn_comp *comp = draft->comps.items[--draft->comps.count];
+        remove_name(world->comp_names, &comp->named);
+        free_comp(&world->env, comp);
+    }
+    VECTOR_FREE(&world->env, draft->comps);
+    VECTOR_FREE(&world->env, draft->archs);
+    return status;
+}
+
+void tarn_schema_free(tarn_world *world) {
+    for (uint32_t route = 1; route <= world->arch_count; route++)
+        tarn_arch_free(&world->env, world->archs[route]);
+    for (uint32_t number = 0; number < world->comp_count; number++)
+        free_comp(&world->env, world->comps[number]);
+    for (size_t i = 0; i < world->retired.count; i++) tarn_free(&world->env, world->retired.items[i]);
+    VECTOR_FREE(&world->env, world->retired);
+}

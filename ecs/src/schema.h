@@ -1,0 +1,51 @@
+// Defining components and archetypes, and finding them by name. Callers hold the schema latch.
+#ifndef TARN_ECS_SCHEMA_H
+#define TARN_ECS_SCHEMA_H
+
+#include "ecs/src/state.h"
+
+// Definitions that can be found by name, but that no accessor sees until they are published.
+typedef struct tarn_draft {
+    tarn_world *world;
+    VECTOR(tarn_comp *) comps;
+    VECTOR(tarn_arch *) archs;
+} tarn_draft;
+
+// The draft owns `layout`, even on failure.
+tarn_status tarn_draft_component(tarn_draft *draft, tarn_layout *layout, tarn_comp **comp);
+
+// `own` lists its components without the inherited ones; an unnamed archetype's are in order of number.
+tarn_status tarn_draft_archetype(tarn_draft *draft, const char *name, tarn_arch *parent, uint32_t flags,
+                                 tarn_comp *const *own, uint32_t count, tarn_arch **arch);
+
+// Logs and publishes the draft if `status` is TARN_OK, and otherwise drops it. Returns the outcome.
+tarn_status tarn_draft_finish(tarn_draft *draft, tarn_status status);
+
+tarn_comp *tarn_comp_named(const tarn_world *world, const char *name);
+tarn_arch *tarn_arch_named(const tarn_world *world, const char *name);
+tarn_arch *tarn_arch_unnamed(const tarn_world *world, tarn_comp *const *comps, uint32_t count);
+
+// Finds the world's own, and checks that the description agrees with it.
+tarn_status tarn_match_component(const tarn_world *world, const tarn_component *component, tarn_comp **comp);
+tarn_status tarn_match_archetype(const tarn_world *world, const tarn_archetype *archetype, tarn_arch **arch);
+
+// The checks that need no world, of the archetype and its ancestors.
+tarn_status tarn_archetype_check(const tarn_archetype *archetype);
+
+// Keeps `memory` until the world is freed. On failure it is still the caller's.
+tarn_status tarn_retire(tarn_world *world, const void *memory);
+
+void tarn_schema_free(tarn_world *world);
+
+// archetype.c
+tarn_status tarn_arch_new(tarn_world *world, uint32_t route, const char *name, tarn_arch *parent,
+                          uint32_t flags, tarn_comp *const *own, uint32_t count, tarn_arch **arch);
+void tarn_arch_free(const tarn_env *env, tarn_arch *arch);
+// Finds or adds the slot for a component that the archetype may not list. It takes the schema latch itself.
+tarn_status tarn_slot_add(tarn_world *world, tarn_arch *arch, tarn_comp *comp, tarn_slot **slot);
+
+// catalog_format.c
+void tarn_definitions_encode(tarn_comp *const *comps, size_t comp_count, tarn_arch *const *archs,
+                             size_t arch_count, tarn_writer *writer);
+
+#endif

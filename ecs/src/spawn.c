@@ -1,0 +1,150 @@
+// Spawning: working out what each component starts as, and issuing keys.
+#include "ecs/src/commit.h"
+#include "ecs/src/journal.h"
+#include "ecs/src/lookup.h"
+
+static NOINLINE tarn_status pass_key_gate(tarn_world *world, tarn_arch *arch, uint64_t end) {
+    if (end > TARN_KEY_LIMIT || !world->journal)
+        return WORLD_FAIL(world, TARN_LIMIT, "the archetype %s has used all its 2^48 keys", arch->name);
+    return world->journal->reserve_keys(world->journal, arch, end);
+}
+
+// A key is issued only once the journal has made sure that no crash can bring it round again.
+ALWAYS_INLINE tarn_status issue_keys(tarn_world *world, tarn_arch *arch, uint64_t count, tarn_id *first) {
+    uint64_t key = LOAD_RELAXED(arch->next_key);
+    for (;;) {
+        if (UNLIKELY(key + count > LOAD(arch->key_gate))) TRY(pass_key_gate(world, arch, key + count));
+        if (world->solitary) arch->next_key = key + count;
+        if (world->solitary || COMPARE_EXCHANGE(arch->next_key, &key, key + count)) break;
+    }
+    *first = tarn_id_make((uint16_t)arch->route, key);
+    return TARN_OK;
+}
+
+// A spawn that is being put together. Its inits lie past the end of the batch's, and point to the caller's
+// data.
+typedef struct plan {
+    tarn_arch *arch;
+    tarn_init *inits;
+    uint32_t count, init_count, listed_given;
+} plan;
+
+ALWAYS_INLINE bool plans(const plan *spawn, uint32_t count, const tarn_slot *slot) {
+    for (uint32_t i = 0; i < count; i++)
+        if (spawn->inits[i].slot == slot) return true;
+    return false;
+}
+
+ALWAYS_INLINE tarn_status plan_given(tarn_accessor *accessor, plan *spawn, const tarn_value *given) {
+    tarn_comp *comp;
+    TRY(tarn_resolve_component(accessor, given->component, &comp));
+    bool each = given->each && given->data;
+    const void *value = given->data ? given->data : LOAD(comp->layout)->component.defaults;
+    TRY(tarn_check_links(accessor->world, comp, value, each ? spawn->count : 1));
+    tarn_slot *slot = tarn_slot_find(spawn->arch, comp);
+    if (UNLIKELY(!slot)) TRY(tarn_slot_for(accessor, spawn->arch, comp, &slot));
+    if (UNLIKELY(plans(spawn, spawn->init_count, slot)))
+        return WORLD_FAIL(accessor->world, TARN_INVALID, "%s is given twice", comp->name);
+    spawn->inits[spawn->init_count++] =
+        (tarn_init){slot, comp->size ? value : NULL, each && comp->size, true};
+    spawn->listed_given += !slot->added;
+    return TARN_OK;
+}
+
+static void plan_left_out(plan *spawn) {
+    const tarn_arch *arch = spawn->arch;
+    for (uint32_t i = 0, given = spawn->init_count; i < arch->listed; i++) {
+        tarn_slot *slot = tarn_slot_at(arch, i);
+        if ((!arch->fills && slot->mode == TARN_VERSIONED) || plans(spawn, given, slot)) continue;
+        const void *value = arch->fills && slot->values ? LOAD(slot->comp->layout)->component.defaults : NULL;
+        spawn->inits[spawn->init_count++] = (tarn_init){slot, value, false, arch->fills};
+    }
+}
+
+static tarn_status reserve_copies(tarn_accessor *accessor, const plan *spawn) {
+    uint64_t bytes = spawn->init_count * sizeof(tarn_init);
+    for (const tarn_init *init = spawn->inits; init != spawn->inits + spawn->init_count; init++)
+        if (init->value)
+            bytes +=
+                (uint64_t)init->slot->comp->size * (init->each ? spawn->count : 1) + init->slot->comp->align;
+    return tarn_stage_reserve(accessor, 1, spawn->count, bytes);
+}
+
+ALWAYS_INLINE void stage_spawn(tarn_accessor *accessor, const plan *spawn, tarn_id first) {
+    tarn_batch *batch = &accessor->batch;
+    tarn_change *change = tarn_stage(accessor, TARN_OP_SPAWN, first, spawn->arch, NULL, NULL);
+    change->count = spawn->count;
+    change->first_init = (uint32_t)batch->inits.count;
+    change->init_count = spawn->init_count;
+    batch->inits.count += spawn->init_count;
+    if (accessor->settings & TARN_COMMITS) return;
+    batch->bytes += spawn->init_count * sizeof(tarn_init);
+    for (tarn_init *init = spawn->inits; init != spawn->inits + spawn->init_count; init++)
+        if (init->value)
+            init->value =
+                tarn_batch_keep(batch, init->slot->comp, init->value, init->each ? spawn->count : 1);
+    tarn_batch_link(batch, change, 0);
+}
+
+// Room for an init more than it needs, so that the list is never null.
+ALWAYS_INLINE tarn_status begin_plan(tarn_accessor *accessor, tarn_arch *arch, size_t count,
+                                     size_t most_inits, plan *spawn) {
+    TRY(VECTOR_RESERVE(&accessor->world->env, accessor->batch.inits, most_inits + 1));
+    *spawn = (plan){arch, accessor->batch.inits.items + accessor->batch.inits.count, (uint32_t)count, 0, 0};
+    return TARN_OK;
+}
+
+ALWAYS_INLINE tarn_status spawn_all(tarn_accessor *accessor, const tarn_archetype *archetype, size_t count,
+                                    tarn_values values, tarn_id *first) {
+    tarn_world *world = accessor->world;
+    tarn_arch *arch;
+    plan spawn;
+    if (UNLIKELY(!(accessor->settings & TARN_BATCHES))) return tarn_refuse_write(accessor, NULL);
+    TRY(tarn_resolve_archetype(accessor, archetype, &arch));
+    if (UNLIKELY(count > TARN_MAX_ROWS - LOAD_RELAXED(arch->live)))
+        return WORLD_FAIL(world, TARN_LIMIT, "the archetype %s cannot hold more than %u entities", arch->name,
+                          TARN_MAX_ROWS);
+    if (UNLIKELY((values.count && !values.items) || values.count > TARN_MAX_COMPONENTS))
+        return WORLD_FAIL(world, TARN_INVALID,
+                          "the list of values for a spawn of %s is null, or longer than %d", arch->name,
+                          TARN_MAX_COMPONENTS);
+    TRY(begin_plan(accessor, arch, count, values.count + arch->listed, &spawn));
+    for (size_t i = 0; i < values.count; i++) TRY(plan_given(accessor, &spawn, &values.items[i]));
+    if (spawn.listed_given < arch->listed) plan_left_out(&spawn);
+    if (UNLIKELY(!count)) return TARN_OK;
+
+    bool at_once = accessor->settings & TARN_COMMITS;
+    TRY(at_once ? tarn_stage_reserve(accessor, 1, 0, 0) : reserve_copies(accessor, &spawn));
+    TRY(issue_keys(world, arch, count, first));
+    stage_spawn(accessor, &spawn, *first);
+    return at_once ? tarn_commit_now(accessor) : TARN_OK;
+}
+
+tarn_status tarn_spawn_values(tarn_access access, const tarn_archetype *archetype, size_t count, tarn_id *ids,
+                              tarn_values values) {
+    tarn_accessor *accessor;
+    tarn_id first = 0;
+    TRY(tarn_enter(access, &accessor));
+    TRY(spawn_all(accessor, archetype, count, values, &first));
+    for (size_t i = 0; ids && i < count; i++) ids[i] = first + (i << 16);
+    return TARN_OK;
+}
+
+tarn_status tarn_spawn_from(tarn_access access, const tarn_components *set, tarn_id *id) {
+    tarn_accessor *accessor;
+    const tarn_archetype *archetype;
+    TRY(tarn_enter(access, &accessor));
+    if (!(accessor->settings & TARN_BATCHES)) return tarn_refuse_write(accessor, NULL);
+    TRY(tarn_archetype_for(accessor->world, set, &archetype));
+    return tarn_spawn_values(access, archetype, 1, id, (tarn_values){0});
+}
+
+tarn_status tarn_restage_spawn(tarn_accessor *accessor, const tarn_batch *from, const tarn_change *change) {
+    plan spawn;
+    TRY(begin_plan(accessor, change->arch, change->count, change->init_count, &spawn));
+    spawn.init_count = change->init_count;
+    memcpy(spawn.inits, from->inits.items + change->first_init, change->init_count * sizeof(tarn_init));
+    TRY(reserve_copies(accessor, &spawn));
+    stage_spawn(accessor, &spawn, change->id);
+    return TARN_OK;
+}

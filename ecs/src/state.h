@@ -1,0 +1,269 @@
+// The inside of a world: its components, its archetypes, and the columns that hold their rows.
+//
+// Latches, in the order they are taken:
+//   - `fence_latch` belongs to whoever has closed the gate (gate.h);
+//   - `schema_latch` guards names, definitions, and the routes of queries. Its holder may wait for the disk;
+//   - `commit_latch` orders commits, and guards whatever they change. Its holder never waits for the disk;
+//   - `tree_latch` keeps readers out of the entity map's trees while their shape changes.
+// Nobody waits for one of these inside an epoch.
+#ifndef TARN_ECS_STATE_H
+#define TARN_ECS_STATE_H
+
+#include <tarn/ecs.h>
+
+#include "ecs/src/layout.h"
+#include "revision/src/deferred.h"
+#include "revision/src/history.h"
+#include "storage/src/btree.h"
+#include "storage/src/store.h"
+
+#define TARN_MAX_ROWS UINT32_MAX
+#define TARN_KEY_LIMIT ((uint64_t)1 << 48)
+#define TARN_NAME_BUCKETS 1024
+#define TARN_POOL_HINTS 32
+
+// A column's id, and the space of its revisions: 16 bits of route, 4 of kind, and 12 of component number.
+typedef enum tarn_column_kind {
+    TARN_VALUES_COLUMN = 0,
+    TARN_ADDED_MASKS_COLUMN = 1, // for each cluster: an added component's present and enabled masks
+    TARN_MASKS_COLUMN = 2,       // for each cluster: occupancy, then those two for each listed component
+    TARN_IDS_COLUMN = 3,
+    TARN_MAP_COLUMN = 4, // with route 0: the tree that takes over from nearly empty map pages
+    TARN_DIRTY_COLUMN = 5,
+} tarn_column_kind;
+
+static inline uint32_t tarn_space_of(uint32_t route, tarn_column_kind kind, uint32_t component) {
+    return route << 16 | (uint32_t)kind << 12 | component;
+}
+
+// What a name table chains.
+typedef struct tarn_named {
+    struct tarn_named *next;
+    uint64_t hash;
+} tarn_named;
+
+typedef struct tarn_comp {
+    const tarn_layout *layout; // replaced, atomically, only by one with other defaults
+    const tarn_component *description;
+    const char *name;
+    uint32_t number, size, align, link_count;
+    tarn_mode mode;
+    struct tarn_arch **link_targets; // for each of the layout's typed links
+    tarn_named named;
+} tarn_comp;
+
+// One component in one archetype. The counters change under the commit latch, and are read with none.
+typedef struct tarn_slot {
+    tarn_comp *comp;
+    struct tarn_arch *arch;
+    tarn_column *values; // NULL for a tag
+    tarn_column *masks;
+    tarn_column *dirty; // NULL unless a fence must log its in-place writes
+    tarn_geometry geometry, mask_geometry;
+    uint32_t index;     // among the archetype's slots
+    uint32_t mask_word; // of its present mask in a cluster's record; the enabled mask follows
+    uint32_t space;
+    tarn_mode mode;
+    bool added;  // the archetype does not list it
+    bool logged; // its values are stored
+    uint64_t present, enabled;
+    uint64_t value_commit, state_commit; // the last that changed a value, or a mask by add, remove or such
+    uint32_t dirty_listed;
+    struct tarn_slot *next_dirty;
+} tarn_slot;
+
+// Slots by component number, with linear probing. A larger one replaces it before it is half full.
+typedef struct tarn_slot_index {
+    uint64_t mask;
+    tarn_slot *slots[];
+} tarn_slot_index;
+
+// Rows that can be given to new entities. All of it is under the commit latch.
+typedef struct tarn_free_rows {
+    bool known; // the holes that the world was opened with have been found
+    bool compacting, spare_pages;
+    tarn_bitset set;
+    uint64_t count;
+    uint64_t lowest;       // no free row is below it
+    tarn_deferred waiting; // freed, but still visible to some reader
+    // What the current attempt at a commit has claimed. Nothing needs undoing if it fails.
+    uint64_t attempt, next_hole, frees;
+    uint64_t next_new; // one more than the next new row, or 0 before the first claim
+} tarn_free_rows;
+
+typedef struct tarn_arch {
+    tarn_column *map, *ids, *masks;
+    tarn_slot_index *index;
+    tarn_slot **slots; // the listed ones first; a shared array
+    uint64_t slot_count, slot_capacity;
+    tarn_geometry mask_geometry;
+    uint32_t route, listed;
+    bool stored, closed;
+    bool fills;  // what a spawn leaves out gets its default
+    bool moving; // compaction is at work, and no loop may enter
+    struct tarn_arch *parent;
+    const char *name; // for messages; an unnamed one lists its components
+
+    uint64_t rows, live;
+    uint64_t most_rows;           // that it had before giving any up
+    uint64_t population_commit;   // the last spawn or destroy
+    uint64_t in_tree, tombstones; // its entries in the map's tree, and how many of those are dead
+    uint64_t next_key;
+    uint64_t key_gate; // keys below it can be issued without asking the journal
+    uint64_t reserved_keys, promised_keys, promised_at; // the journal's
+    tarn_free_rows free;
+    uint64_t unswept_deaths, sweep_page;
+    bool untidy;
+    struct tarn_arch *next_untidy;
+
+    tarn_archetype description;
+    tarn_named named;
+} tarn_arch;
+
+struct tarn_world {
+    tarn_history history;
+    tarn_latch commit_latch CACHE_ALIGNED;
+    uint64_t attempts, structural_version, conflicts, rows_moved;
+    tarn_arch *untidy; // those with freed rows or dead keys
+
+    tarn_arch **archs CACHE_ALIGNED; // by route, with room for all; NULL where there is none
+    tarn_comp **comps;
+    uint32_t arch_count, comp_count;
+    uint64_t schema_version; // grows with every new archetype or slot
+    tarn_store *store;
+    struct tarn_journal *journal; // NULL in memory, and while the log is replayed
+    bool solitary, stored, read_only, replaying;
+    uint32_t gate_closed, timeout_ms;
+    uint64_t batch_bytes, revision_bytes;
+    tarn_env env;
+    char *name;
+    tarn_btree trees[2]; // for transient archetypes, and for stored ones
+    struct tarn_accessor *accessors;
+    struct tarn_accessor *pool_hints[TARN_POOL_HINTS];
+
+    tarn_latch fence_latch CACHE_ALIGNED;
+    tarn_signal gate_opened;
+    uint64_t gate_crossings;
+    uint64_t tick;
+    uint64_t fence_commit; // the newest commit when the last tick ended
+    bool written;          // a stored value has been written in place since then
+    tarn_slot *dirty;      // those with writes that no fence has captured
+    VECTOR(struct tarn_dirty_group) capture;
+
+    tarn_latch tree_latch, schema_latch;
+    tarn_latch playback_latch; // held by the fence that is playing back what was handed in
+    tarn_latch lists_latch;    // guards the lists of queries and of buffers handed in; taken last
+    struct tarn_accessor *submitted, *last_submitted;
+    tarn_named *comp_names[TARN_NAME_BUCKETS], *arch_names[TARN_NAME_BUCKETS];
+    struct tarn_query *queries;
+    VECTOR(const void *) retired; // replaced while readers might be using it; freed with the world
+};
+
+#define WORLD_FAIL(world, status, format, ...) FAIL(status, "%s: " format, (world)->name, ##__VA_ARGS__)
+
+// How messages name an entity: its archetype and its key.
+#define ENTITY_FORMAT "%s #%" PRIu64
+#define ENTITY_ARGS(arch, id) (arch)->name, tarn_id_key(id)
+
+// A single-threaded world takes no latch.
+static inline void tarn_lock(tarn_world *world, tarn_latch *latch) {
+    if (!world->solitary) tarn_latch_lock(&world->env, latch);
+}
+
+static inline void tarn_unlock(tarn_world *world, tarn_latch *latch) {
+    if (!world->solitary) tarn_latch_unlock(&world->env, latch);
+}
+
+// For a latch whose holder may wait. `what` names that holder in the message.
+tarn_status tarn_lock_patiently(tarn_world *world, tarn_latch *latch, const char *what);
+
+static inline tarn_arch *tarn_arch_of(const tarn_world *world, tarn_id id) {
+    return LOAD(world->archs[tarn_id_route(id)]);
+}
+
+static inline bool tarn_arch_is(const tarn_arch *arch, const tarn_arch *ancestor) {
+    while (arch && arch != ancestor) arch = arch->parent;
+    return arch != NULL;
+}
+
+// NULL if no entity of the archetype has ever been given the component.
+static inline tarn_slot *tarn_slot_find(const tarn_arch *arch, const tarn_comp *comp) {
+    const tarn_slot_index *index = LOAD(arch->index);
+    for (uint64_t at = comp->number;; at++) {
+        tarn_slot *slot = LOAD(index->slots[at & index->mask]);
+        if (!slot || slot->comp == comp) return slot;
+    }
+}
+
+// `index` is below a slot count that the caller has loaded.
+static inline tarn_slot *tarn_slot_at(const tarn_arch *arch, uint64_t index) {
+    return LOAD(arch->slots)[index];
+}
+
+// The last commit that changed which rows hold what. It is stored before the change, so a reader that finds
+// it no newer than its snapshot, after reading, has read the truth.
+static inline uint64_t tarn_structure_stamp(const tarn_arch *arch) {
+    ACQUIRE_FENCE();
+    return LOAD(arch->map->directory.stamp);
+}
+
+// Inline reads do not look at masks, so they are turned away while any entity lacks the component.
+static inline void tarn_slot_restamp(const tarn_slot *slot) {
+    if (slot->values)
+        STORE(slot->values->directory.stamp,
+              slot->present == slot->arch->live ? slot->value_commit : TARN_NO_COMMIT);
+}
+
+// The revisions of all an archetype's masks are in one space. Each holds the old word and the bits that
+// changed.
+static inline uint32_t tarn_mask_space(const tarn_arch *arch) {
+    return tarn_space_of(arch->route, TARN_MASKS_COLUMN, 0);
+}
+
+#define TARN_OCCUPANCY_CELL 0
+
+// The cell of the enabled mask follows it.
+static inline uint32_t tarn_present_cell(const tarn_slot *slot) {
+    return 1 + 2 * slot->index;
+}
+
+static inline uint64_t tarn_mask_before(uint64_t word, const tarn_revision *revision) {
+    return (word & ~revision->data[1]) | (revision->data[0] & revision->data[1]);
+}
+
+// The rows of a cluster that were spawned after `since`. As tarn_walk_begin.
+static inline uint64_t tarn_born_since(const tarn_world *world, const tarn_arch *arch, uint64_t cluster,
+                                       uint64_t since) {
+    uint64_t born = 0;
+    tarn_walk walk = tarn_walk_begin(&world->history.births, tarn_mask_space(arch), cluster, since);
+    for (const tarn_revision *birth; (birth = tarn_walk_next(&walk));) born |= birth->data[0];
+    return born;
+}
+
+// A row of a column, or a cluster's record of masks, through a reach. NULL on a miss.
+ALWAYS_INLINE void *tarn_reach_row(tarn_reach *reach, tarn_column *column, const tarn_geometry *geometry,
+                                   uint64_t row, bool write) {
+    uint64_t page = tarn_page_of(geometry, row);
+    char *data = write ? tarn_reach_write(reach, column, page) : (char *)tarn_reach_read(reach, column, page);
+    return LIKELY(data) ? data + tarn_offset_of(geometry, row, page) : NULL;
+}
+
+// The same, as tarn_page_again.
+ALWAYS_INLINE void *tarn_row_again(const tarn_column *column, const tarn_geometry *geometry, uint64_t row) {
+    uint64_t page = tarn_page_of(geometry, row);
+    char *data = tarn_page_again(column, page);
+    return LIKELY(data) ? data + tarn_offset_of(geometry, row, page) : NULL;
+}
+
+#define TARN_IDS_PER_PAGE (TARN_PAGE_SIZE / 8)
+static const tarn_geometry tarn_id_geometry = {8, TARN_IDS_PER_PAGE, ((uint64_t)1 << 63) / TARN_IDS_PER_PAGE};
+
+// world.c. The first makes a world with no store, so that the caller can start one with the world's `env`.
+tarn_status tarn_world_new(const tarn_world_options *options, tarn_world **world);
+// The world owns `store` from here on, even on failure.
+tarn_status tarn_world_attach(tarn_world *world, tarn_store *store, bool stored);
+// Once it is loaded and recovered.
+void tarn_world_ready(tarn_world *world);
+void tarn_world_free(tarn_world *world);
+
+#endif

@@ -1,0 +1,176 @@
+// Writing a value by id: in place, into the batch, or as a commit of its own. And borrowing one.
+#include "ecs/src/commit.h"
+#include "ecs/src/dirty.h"
+#include "ecs/src/gate.h"
+#include "ecs/src/lookup.h"
+
+tarn_status tarn_check_each_link(const tarn_world *world, const tarn_comp *comp, const void *values,
+                                 size_t count) {
+    const tarn_typed_link *links = LOAD(comp->layout)->links;
+    for (const char *value = values; count; count--, value += comp->size) {
+        for (uint32_t i = 0; i < comp->link_count; i++) {
+            for (uint32_t at = 0; at < links[i].count; at++) {
+                tarn_id id;
+                memcpy(&id, value + links[i].offset + at * sizeof id, sizeof id);
+                const tarn_arch *arch = tarn_arch_of(world, id);
+                if (id && !tarn_arch_is(arch, comp->link_targets[i]))
+                    return WORLD_FAIL(world, TARN_INVALID,
+                                      "%s.%s must link to %s, and was given " ENTITY_FORMAT, comp->name,
+                                      links[i].field, links[i].target,
+                                      arch ? arch->name : "an unknown archetype's", tarn_id_key(id));
+            }
+        }
+    }
+    return TARN_OK;
+}
+
+// The entity has the component. `kept` gets the batch's copy.
+ALWAYS_INLINE tarn_status stage_value(tarn_accessor *accessor, tarn_id id, const tarn_found *found,
+                                      const void *value, void **kept) {
+    const tarn_comp *comp = found->slot->comp;
+    if (found->staged.own_value) {
+        *kept = memmove(found->staged.own_value, value, comp->size);
+        return TARN_OK;
+    }
+    TRY(tarn_stage_reserve(accessor, 1, 1, comp->size + comp->align));
+    *kept = (void *)tarn_stage(accessor, TARN_OP_SET, id, found->arch, found->slot, value)->value;
+    return TARN_OK;
+}
+
+// In the epoch, and through the gate if it is for writing.
+ALWAYS_INLINE tarn_status find_cell(tarn_accessor *accessor, uint64_t commit, const tarn_found *found,
+                                    bool write, void **cell) {
+    tarn_slot *slot = found->slot;
+    TRY(tarn_get_row(accessor, slot->values, &slot->geometry, found->row,
+                     write ? TARN_FOR_WRITE : TARN_FOR_READ, cell));
+    // The row of a snapshot that is too old may belong to another entity by now.
+    TRY(tarn_check_age(accessor, commit));
+    if (!write || !slot->dirty) return TARN_OK;
+    tarn_dirty_page *marks;
+    TRY(tarn_dirty_open(accessor, slot, found->row, &marks));
+    tarn_dirty_mark(marks, found->row, bit_of(found->row));
+    return TARN_OK;
+}
+
+// A value that the batch holds, because the component is added or spawned there, is written in the batch.
+ALWAYS_INLINE tarn_status write_found(tarn_accessor *accessor, uint64_t commit, tarn_id id,
+                                      const tarn_comp *comp, const void *value, tarn_handle *handle,
+                                      bool staging) {
+    tarn_found found;
+    void *cell;
+    TRY(tarn_look_up(accessor, commit, id, comp, handle, &found));
+    TRY(tarn_require(accessor, id, comp, &found));
+    if (!comp->size) return TARN_OK;
+    if (staging || found.staged.has_value) return stage_value(accessor, id, &found, value, &cell);
+    TRY(find_cell(accessor, commit, &found, true, &cell));
+    tarn_store_value(cell, value, comp->size);
+    return TARN_OK;
+}
+
+tarn_status tarn_write_value(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp, const void *value,
+                             tarn_handle *handle) {
+    bool staging = tarn_stages(accessor, comp);
+    if (UNLIKELY(!(accessor->settings & (staging ? TARN_BATCHES : TARN_IN_PLACE))))
+        return tarn_refuse_write(accessor, comp);
+    if (UNLIKELY(!value && comp->size))
+        return WORLD_FAIL(accessor->world, TARN_INVALID, "the new %s is null", comp->name);
+    TRY(tarn_check_links(accessor->world, comp, value, 1));
+    // A direct accessor or a command buffer leaves the checks to the commit.
+    if (staging && !(accessor->settings & TARN_STAGES))
+        return tarn_restructure(accessor, TARN_OP_SET, id, comp, value);
+
+    TRY(tarn_observe(accessor, id, comp, false));
+    if (!staging) TRY(tarn_gate_enter(accessor));
+    tarn_status status;
+    do {
+        status = write_found(accessor, tarn_read_begin(accessor), id, comp, value, handle, staging);
+        tarn_read_end(accessor);
+    } while (tarn_read_again(accessor, status));
+    if (!staging) tarn_gate_leave(accessor);
+    return status;
+}
+
+tarn_status tarn_set_value(tarn_access access, tarn_id id, const tarn_component *component,
+                           const void *value) {
+    tarn_accessor *accessor;
+    tarn_comp *comp;
+    TRY(tarn_enter(access, &accessor));
+    TRY(tarn_resolve_component(accessor, component, &comp));
+    return tarn_write_value(accessor, id, comp, value, NULL);
+}
+
+tarn_status tarn_handle_write(tarn_handle *handle, const tarn_component *component, const void *value) {
+    tarn_accessor *accessor;
+    tarn_comp *comp;
+    if (!handle) return FAIL(TARN_INVALID, "the handle is null");
+    TRY(tarn_enter(handle->access, &accessor));
+    TRY(tarn_resolve_component(accessor, component, &comp));
+    return tarn_write_value(accessor, handle->id, comp, value, handle);
+}
+
+// Where the write must be staged, the pointer is to the batch's own copy.
+static tarn_status borrow_found(tarn_accessor *accessor, uint64_t commit, tarn_id id, const tarn_comp *comp,
+                                bool write, void **pointer) {
+    static const char zeros[TARN_MAX_COMPONENT_SIZE] CACHE_ALIGNED;
+    tarn_found found;
+    void *cell;
+    TRY(tarn_look_up(accessor, commit, id, comp, NULL, &found));
+    TRY(tarn_require(accessor, id, comp, &found));
+    bool staging = write && (found.staged.has_value || tarn_stages(accessor, comp));
+    if (found.staged.has_value)
+        cell = (void *)(found.staged.value ? found.staged.value : zeros);
+    else
+        TRY(find_cell(accessor, commit, &found, write && !staging, &cell));
+    if (staging) return stage_value(accessor, id, &found, cell, pointer);
+    *pointer = cell;
+    if (found.staged.has_value) return TARN_OK;
+
+    uint64_t page = tarn_page_of(&found.slot->geometry, found.row);
+    STORE(accessor->borrowed_page, (char *)cell - tarn_offset_of(&found.slot->geometry, found.row, page));
+    accessor->borrowing = true;
+    accessor->borrow_writes = write;
+    accessor->borrowed_at = commit;
+    tarn_accessor_claim_rows(accessor);
+    tarn_accessor_allow_inline(accessor);
+    return TARN_OK;
+}
+
+static tarn_status borrow(tarn_access access, tarn_id id, const tarn_component *component, bool write,
+                          void **pointer) {
+    tarn_accessor *accessor;
+    tarn_comp *comp;
+    if (pointer) *pointer = NULL;
+    TRY(tarn_enter(access, &accessor));
+    TRY(tarn_resolve_component(accessor, component, &comp));
+    if (!pointer)
+        return WORLD_FAIL(accessor->world, TARN_INVALID, "the place for the pointer to %s is null",
+                          comp->name);
+    if (comp->mode == TARN_VERSIONED || !comp->size)
+        return WORLD_FAIL(accessor->world, TARN_INVALID, "%s has no in-place value to borrow: it is %s",
+                          comp->name, comp->size ? "Versioned" : "a tag");
+    if (write && !(accessor->settings & TARN_IN_PLACE)) return tarn_refuse_write(accessor, comp);
+    TRY(tarn_observe(accessor, id, comp, false));
+    if (write) TRY(tarn_gate_enter(accessor));
+    tarn_status status;
+    do {
+        status = borrow_found(accessor, tarn_read_begin(accessor), id, comp, write, pointer);
+        tarn_read_end(accessor);
+    } while (tarn_read_again(accessor, status));
+    if (write) accessor->borrow_writes ? tarn_gate_keep_for_borrow(accessor) : tarn_gate_leave(accessor);
+    return status;
+}
+
+tarn_status tarn_borrow_value(tarn_access access, tarn_id id, const tarn_component *component,
+                              const void **pointer) {
+    return borrow(access, id, component, false, (void **)pointer);
+}
+
+tarn_status tarn_borrow_value_mut(tarn_access access, tarn_id id, const tarn_component *component,
+                                  void **pointer) {
+    return borrow(access, id, component, true, pointer);
+}
+
+void tarn_borrow_end(tarn_access access) {
+    tarn_accessor *accessor = tarn_accessor_of(access);
+    if (accessor && accessor->borrowing) tarn_accessor_end_borrow(accessor);
+}
