@@ -47,7 +47,7 @@ static NOINLINE tarn_status wait_for(const tarn_attempt *attempt, obstacle waiti
     if (waiting == NEEDS_SURVEY) return tarn_rows_survey(attempt->accessor, attempt->unsurveyed);
     if (attempt->request->physical)
         return WORLD_FAIL(attempt->world, TARN_BUSY, "the log has no room for moving rows");
-    return journal->make_room(journal, attempt->accessor, attempt->log_bytes, deadline);
+    return journal->make_room(journal, attempt->log_bytes, deadline);
 }
 
 tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request *request,

@@ -19,8 +19,7 @@ struct tarn_journal {
     // Under the commit latch: finds room for a commit of up to `size` bytes. It leaves `place` NULL if the
     // commit needs no logging. TARN_BUSY, with no message, means: call make_room, and try again.
     tarn_status (*admit)(tarn_journal *journal, size_t size, void **place);
-    tarn_status (*make_room)(tarn_journal *journal, struct tarn_accessor *accessor, size_t size,
-                             tarn_deadline *deadline);
+    tarn_status (*make_room)(tarn_journal *journal, size_t size, tarn_deadline *deadline);
     // Under the same hold of the latch, once the commit is visible: logs the `size` bytes that were placed.
     void (*append)(tarn_journal *journal, size_t size, const tarn_journal_commit *commit);
     // Afterwards: waits for as long as the commit's mode asks.

@@ -1,0 +1,199 @@
+// Opening and closing a stored world.
+#include "durability/src/keeper.h"
+#include "ecs/src/commands.h"
+#include "ecs/src/dirty.h"
+
+#define DEFAULT_LOG_BYTES (256 * MIB)
+#define SMALLEST_LOG_BYTES (256 * KIB)
+#define LARGEST_RECORD (1024 * MIB)
+#define LARGEST_SEGMENT (16 * MIB)
+#define DEFAULT_GROUP_INTERVAL_US 5000
+
+static tarn_status check_options(const tarn_open_options *options) {
+    if (!all_zero(options->reserved, sizeof options->reserved))
+        return FAIL(TARN_UNSUPPORTED, "the options use a member that this library does not know");
+    if (options->cache_bytes && options->cache_bytes < MIB)
+        return FAIL(TARN_INVALID, "cache_bytes must be at least 1 MiB");
+    if (options->log_bytes && options->log_bytes < SMALLEST_LOG_BYTES)
+        return FAIL(TARN_INVALID, "log_bytes must be at least 256 KiB");
+    return TARN_OK;
+}
+
+static void free_keeper(tarn_keeper *keeper) {
+    tarn_env env = *keeper->env;
+    tarn_background_stop(keeper);
+    // The world's files are closed before the folder's lock is let go, and its `env` goes with it.
+    tarn_log_free(&keeper->log, keeper->env);
+    VECTOR_FREE(keeper->env, keeper->catalog.bytes);
+    tarn_world_free(keeper->world);
+    if (keeper->folder.env) keeper->folder.env = &env;
+    tarn_folder_close(&keeper->folder);
+    tarn_free(&env, keeper);
+}
+
+// Nothing else is running, so the gate needs no closing.
+static tarn_status checkpoint_alone(tarn_keeper *keeper) {
+    tarn_deadline deadline = tarn_deadline_in(keeper->world->timeout_ms);
+    TRY(tarn_await_checkpoint(keeper, &deadline));
+    TRY(tarn_check_running(keeper));
+    TRY(tarn_cut_here(keeper));
+    deadline.at = 0;
+    return tarn_await_checkpoint(keeper, &deadline);
+}
+
+static bool changes_are_waiting(const tarn_keeper *keeper) {
+    const tarn_world *world = keeper->world;
+    return tarn_has_submitted(world) || world->written ||
+           (keeper->tick_aligned && world->history.commit != world->fence_commit);
+}
+
+static tarn_status store_everything(tarn_keeper *keeper) {
+    tarn_world *world = keeper->world;
+    tarn_failure dropped = {0};
+    keeper->closing = true;
+    for (tarn_status status = TARN_LIMIT; status == TARN_LIMIT && changes_are_waiting(keeper);) {
+        bool had_buffers = tarn_has_submitted(world);
+        status = tarn_fence(world);
+        if (status != TARN_LIMIT || !had_buffers) TRY(status);
+        tarn_failure_keep(&dropped, status);
+    }
+    // Ticks that were not stored are stored now.
+    if (world->tick != keeper->point.tick) keeper->mid_tick = false;
+    keeper->point.tick = world->tick;
+    keeper->closed = true;
+    TRY(checkpoint_alone(keeper));
+    TRY(tarn_segments_reset(&keeper->log.segments, keeper->log.segments.generation, true));
+    return tarn_failure_raise(&dropped);
+}
+
+static tarn_status close_keeper(tarn_journal *journal, bool abandon) {
+    tarn_keeper *keeper = tarn_keeper_of(journal);
+    tarn_failure failure = {0};
+    tarn_background_stop(keeper);
+    if (!abandon && !keeper->world->read_only) {
+        // The log comes first, so that a last checkpoint which cannot be written loses nothing.
+        if (!keeper->tick_aligned) tarn_failure_keep(&failure, tarn_flush(keeper->world));
+        tarn_failure_keep(&failure, store_everything(keeper));
+    }
+    free_keeper(keeper);
+    return tarn_failure_raise(&failure);
+}
+
+static void measure(tarn_journal *journal, tarn_stats *stats) {
+    tarn_keeper *keeper = tarn_keeper_of(journal);
+    tarn_log *log = &keeper->log;
+    tarn_lock(keeper->world, &keeper->world->commit_latch);
+    stats->oversized_ticks = keeper->oversized_ticks;
+    stats->self_captures = keeper->self_captures;
+    tarn_unlock(keeper->world, &keeper->world->commit_latch);
+    stats->disk_bytes += tarn_segments_disk_bytes(&log->segments);
+    stats->durable_commit = LOAD(keeper->durable.commit);
+    stats->durable_tick = LOAD(keeper->durable.tick);
+    stats->log_bytes = tarn_log_used(log);
+    stats->log_bytes_written = LOAD(log->synced_position);
+    stats->log_syncs = LOAD(log->syncs);
+    stats->checkpoints = LOAD(keeper->checkpoints);
+    stats->checkpoint_running = tarn_checkpoint_running(keeper);
+    stats->stopped = tarn_is_stopped(keeper);
+}
+
+static void configure(tarn_keeper *keeper, tarn_world *world, const tarn_open_options *options) {
+    uint64_t log_limit = or_default(options->log_bytes, DEFAULT_LOG_BYTES);
+    *keeper = (tarn_keeper){
+        .journal = {.admit_fence = tarn_keeper_admit_fence,
+                    .fence = tarn_keeper_fence,
+                    .trim = tarn_keeper_trim,
+                    .measure = measure,
+                    .close = close_keeper},
+        .world = world,
+        .env = &world->env,
+        .tick_aligned = options->tick_aligned,
+        .manual = true,
+        .fence_interval = or_default(options->fence_interval, 1),
+        .pending_ticks =
+            options->pending_ticks == TARN_NO_PENDING_TICKS ? 0 : or_default(options->pending_ticks, 1),
+        .group_interval_ns = or_default(options->group_interval_us, DEFAULT_GROUP_INTERVAL_US) * 1000,
+        .log_limit = log_limit,
+        .largest_record = min_u64(log_limit / 4, LARGEST_RECORD),
+        .cap = {UINT64_MAX, UINT64_MAX},
+    };
+    tarn_install_logging(&keeper->journal);
+}
+
+static tarn_status load(tarn_keeper *keeper, const tarn_open_options *options) {
+    tarn_world *world = keeper->world;
+    tarn_folder_request request = {options->path, TARN_HOLDS_WORLD, options->backend, options->read_only,
+                                   options->must_exist};
+    TRY(tarn_folder_open(keeper->env, &request, &keeper->folder));
+    keeper->log.segments =
+        (tarn_segments){.folder = &keeper->folder,
+                        .timeout_ms = world->timeout_ms,
+                        .largest = min_u64(round_up(keeper->log_limit / 8, TARN_LOG_BLOCK), LARGEST_SEGMENT)};
+    tarn_store *store;
+    tarn_store_setup setup = {keeper->env,     world->solitary,  world->timeout_ms,
+                              &keeper->folder, options->backend, options->cache_bytes};
+    TRY(tarn_store_start(&setup, &store));
+    keeper->store_failure = tarn_store_failure(store);
+    TRY(tarn_world_attach(world, store, true));
+    keeper->report.created = keeper->folder.fresh;
+    if (!keeper->folder.fresh) TRY(tarn_recover(keeper));
+    tarn_world_ready(world);
+    world->fence_commit = keeper->report.commit = world->history.commit;
+    keeper->report.tick = world->tick;
+    keeper->report.mid_tick = keeper->mid_tick;
+    keeper->point = keeper->durable = (tarn_point){world->history.commit, world->tick};
+    return tarn_declare(world, options->schema);
+}
+
+// The new root names a new generation, so nothing that lay past the recovery point can ever be replayed.
+static tarn_status begin_generation(tarn_keeper *keeper) {
+    tarn_world *world = keeper->world;
+    tarn_segments *segments = &keeper->log.segments;
+    TRY(tarn_log_init(&keeper->log, keeper->env, keeper->largest_record));
+    for (uint32_t route = 1; route <= world->arch_count; route++) {
+        tarn_arch *arch = world->archs[route];
+        arch->promised_keys = min_u64(arch->next_key + TARN_KEY_RESERVE, TARN_KEY_LIMIT);
+    }
+    segments->generation++;
+    TRY(tarn_cut(keeper, world->tick, keeper->mid_tick, 0));
+    TRY(tarn_store_finish(world->store));
+    TRY(tarn_segments_reset(segments, segments->generation, false));
+    bool fatal;
+    TRY(tarn_segments_extend(segments, 1, &fatal));
+    return tarn_folder_ready(&keeper->folder);
+}
+
+tarn_status tarn_open(const tarn_open_options *options, tarn_world **opened) {
+    if (opened) *opened = NULL;
+    if (!options || !opened) return FAIL(TARN_INVALID, "tarn_open needs options, and a place for the world");
+    TRY(check_options(options));
+    tarn_world_options common = {.name = options->name ? options->name : options->path,
+                                 .single_threaded = options->single_threaded,
+                                 .timeout_ms = options->timeout_ms,
+                                 .revision_bytes = options->revision_bytes,
+                                 .batch_bytes = options->batch_bytes,
+                                 .env = options->env};
+    tarn_world *world;
+    TRY(tarn_world_new(&common, &world));
+    tarn_keeper *keeper = tarn_allocate(&world->env, sizeof *keeper);
+    if (!keeper) {
+        tarn_world_free(world);
+        return TARN_NO_MEMORY;
+    }
+    configure(keeper, world, options);
+    world->read_only = options->read_only;
+    tarn_status status = load(keeper, options);
+    if (!status && !options->read_only) status = begin_generation(keeper);
+    if (!status && !options->read_only && !options->manual_background) status = tarn_background_start(keeper);
+    if (status) {
+        free_keeper(keeper);
+        return status;
+    }
+    world->journal = &keeper->journal;
+    *opened = world;
+    return TARN_OK;
+}
+
+tarn_open_report tarn_opened(const tarn_world *world) {
+    return world && world->journal ? tarn_keeper_of(world->journal)->report : (tarn_open_report){0};
+}

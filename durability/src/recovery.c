@@ -1,0 +1,122 @@
+// Recovery: load the root, and apply the log up to its last recovery point. There is nothing to undo.
+//
+//   the root's generation is   the root is   the manifest is   so
+//   the manifest's             closed        either            there is no log to read
+//   the manifest's             open          open              the log is replayed
+//   the manifest's             open          closed            the pages are from an earlier time: damage
+//   one more                   open          either            an open was cut short, before any log was made
+//   anything else                                              the files are from different times: damage
+#include "durability/src/keeper.h"
+#include "durability/src/log_reader.h"
+#include "ecs/src/dirty.h"
+
+// The offset just after the last recovery point that no barrier comes before.
+static tarn_status find_last_point(tarn_keeper *keeper, tarn_log_reader *reader, uint64_t *end) {
+    tarn_record record;
+    tarn_reader body;
+    bool barred = false;
+    *end = reader->offset;
+    do {
+        TRY(tarn_log_read(reader, &record, &body));
+        barred |= record.type == TARN_RECORD_BARRIER;
+        if (record.flags & TARN_RECORD_POINT && !barred) *end = reader->offset;
+    } while (record.type);
+    return tarn_log_check_tail(reader, &keeper->report.torn_tail);
+}
+
+static tarn_status replay_keys(const tarn_world *world, tarn_reader *body) {
+    uint64_t route = tarn_take_u64(body), limit = tarn_take_u64(body);
+    if (!route || route > world->arch_count || limit > TARN_KEY_LIMIT)
+        return FAIL(TARN_CORRUPT, "a reservation of keys is malformed");
+    world->archs[route]->next_key = max_u64(world->archs[route]->next_key, limit);
+    return TARN_OK;
+}
+
+static tarn_status replay_change(tarn_keeper *keeper, tarn_accessor *accessor, const tarn_record *record,
+                                 tarn_reader *body) {
+    tarn_world *world = keeper->world;
+    tarn_record_stamp stamp;
+    bool is_commit = record->type == TARN_RECORD_COMMIT;
+    if (!tarn_take_into(body, &stamp, sizeof stamp) || stamp.commit != world->history.commit + is_commit)
+        return FAIL(TARN_CORRUPT, "a record does not follow on from commit %" PRIu64, world->history.commit);
+    if (is_commit) {
+        keeper->mid_tick |= !(record->flags & TARN_RECORD_PHYSICAL);
+        keeper->report.commits_replayed++;
+        return tarn_commit_replay(accessor, stamp.commit, body);
+    }
+    keeper->mid_tick = !(record->flags & TARN_RECORD_TICK);
+    world->tick = stamp.detail;
+    return tarn_capture_replay(accessor, body);
+}
+
+static tarn_status replay_records(tarn_keeper *keeper, tarn_accessor *accessor, tarn_log_reader *reader,
+                                  uint64_t end) {
+    for (;;) {
+        tarn_record record;
+        tarn_reader body;
+        TRY(tarn_log_read(reader, &record, &body));
+        if (!record.type)
+            return reader->offset < end ? tarn_segments_damaged(reader->segments, reader->last_position,
+                                                                "it changed while it was being read")
+                                        : TARN_OK;
+        tarn_status status = TARN_OK;
+        if (record.type == TARN_RECORD_DEFINITIONS) status = tarn_definitions_replay(keeper->world, &body);
+        if (record.type == TARN_RECORD_KEYS) status = replay_keys(keeper->world, &body);
+        if (record.type <= TARN_RECORD_CAPTURE && reader->offset <= end)
+            status = replay_change(keeper, accessor, &record, &body);
+        // Damage in a page has named its own file.
+        if (status == TARN_CORRUPT && strncmp(tarn_message(), "damage in ", 10) != 0)
+            return tarn_segments_damaged(reader->segments, reader->last_position, tarn_message());
+        TRY(status);
+    }
+}
+
+static tarn_status replay_log(tarn_keeper *keeper, const tarn_log_start *start) {
+    tarn_segments *segments = &keeper->log.segments;
+    tarn_log_reader reader;
+    uint64_t end = 0;
+    TRY(tarn_segments_open(segments, start->position));
+    tarn_status status = tarn_log_reader_open(&reader, segments, start);
+    if (!status) status = find_last_point(keeper, &reader, &end);
+    tarn_log_reader_close(&reader);
+    TRY(status);
+
+    tarn_accessor *accessor;
+    TRY(tarn_accessor_acquire(keeper->world, 0, &accessor));
+    // One change at a time needs few pages, but must not be held to a budget that was meant for whole
+    // batches.
+    uint64_t spare_pages = accessor->reach.spare_pages;
+    accessor->reach.spare_pages = UINT32_MAX;
+    status = tarn_log_reader_open(&reader, segments, start);
+    if (!status) status = replay_records(keeper, accessor, &reader, end);
+    tarn_log_reader_close(&reader);
+    accessor->reach.spare_pages = spare_pages;
+    tarn_accessor_release(accessor);
+    return status;
+}
+
+static tarn_status load_checkpoint(tarn_keeper *keeper, tarn_log_start *start) {
+    tarn_reader reader = {0};
+    reader.at = tarn_store_catalog(keeper->world->store, &reader.left);
+    tarn_take_into(&reader, start, sizeof *start);
+    tarn_status status = tarn_catalog_decode(keeper->world, &reader);
+    if (status == TARN_CORRUPT)
+        return FAIL(status, "damage in the catalog of %s: %s", keeper->folder.path, tarn_message());
+    keeper->world->tick = start->tick;
+    keeper->mid_tick = start->mid_tick;
+    return status;
+}
+
+tarn_status tarn_recover(tarn_keeper *keeper) {
+    tarn_segments *segments = &keeper->log.segments;
+    tarn_log_start start;
+    TRY(load_checkpoint(keeper, &start));
+    TRY(tarn_segments_load(segments));
+    keeper->report.recovered = !start.closed;
+    if (start.generation == segments->generation && start.closed) return TARN_OK;
+    if (start.generation == segments->generation && !segments->closed) return replay_log(keeper, &start);
+    if (start.generation == segments->generation + 1 && !start.closed && !start.offset)
+        return tarn_segments_expect_none(segments, start.generation);
+    return FAIL(TARN_CORRUPT, "damage in %s: the manifest and the pages are from different times",
+                keeper->folder.path);
+}

@@ -1,0 +1,71 @@
+// The files that hold the log. Positions count its bytes from the start of its generation, and each live
+// segment holds one stretch of them. Segments are written through before use, so that a sync changes no
+// metadata, and are reused once a checkpoint has passed them.
+#ifndef TARN_DURABILITY_SEGMENTS_H
+#define TARN_DURABILITY_SEGMENTS_H
+
+#include "foundation/src/bytes.h"
+#include "foundation/src/latch.h"
+#include "storage/src/folder.h"
+
+#define TARN_LOG_BLOCK 4096
+
+typedef struct tarn_segment {
+    uint64_t number, start, size;
+    tarn_file file;
+} tarn_segment;
+
+typedef struct tarn_segments {
+    const tarn_folder *folder;
+    uint64_t generation; // grows at each open for writing
+    bool closed;         // as loaded: the world was closed, and this generation's log removed
+    uint64_t largest;    // of a new segment
+    uint32_t timeout_ms;
+
+    tarn_latch growing; // held while adding or removing files
+    uint64_t next_number;
+    tarn_writer manifest;
+    tarn_latch latch; // guards the lists
+    VECTOR(tarn_segment) live, spare;
+    uint64_t end; // of the last live one
+} tarn_segments;
+
+// Reads the manifest, and opens none of the segments that it names.
+tarn_status tarn_segments_load(tarn_segments *segments);
+
+// Opens and checks, for reading, the live segments from `position` on.
+tarn_status tarn_segments_open(tarn_segments *segments, uint64_t position);
+
+// TARN_CORRUPT if the folder has a segment of this generation.
+tarn_status tarn_segments_expect_none(const tarn_segments *segments, uint64_t generation);
+
+// Once a root no longer needs any of the log: writes an empty manifest, and removes every segment.
+tarn_status tarn_segments_reset(tarn_segments *segments, uint64_t generation, bool closed);
+
+// Adds segments until they reach `end`. After a failure that sets `*fatal`, the manifest is in doubt.
+tarn_status tarn_segments_extend(tarn_segments *segments, uint64_t end, bool *fatal);
+
+// Whether little is left after `position`.
+bool tarn_segments_run_low(tarn_segments *segments, uint64_t position);
+
+// The durable root has passed `position`: the segments before it become spares.
+void tarn_segments_release(tarn_segments *segments, uint64_t position);
+
+tarn_status tarn_segments_remove_spares(tarn_segments *segments);
+
+// Positions and sizes are multiples of TARN_LOG_BLOCK, within the live segments.
+tarn_status tarn_segments_read(tarn_segments *segments, void *data, size_t size, uint64_t position);
+tarn_status tarn_segments_write(tarn_segments *segments, const void *data, size_t size, uint64_t position);
+tarn_status tarn_segments_sync(tarn_segments *segments, uint64_t from, uint64_t to);
+
+// Fails with TARN_CORRUPT, naming the file and the byte of `position`.
+tarn_status tarn_segments_damaged(tarn_segments *segments, uint64_t position, const char *what);
+
+uint64_t tarn_segments_disk_bytes(tarn_segments *segments);
+
+void tarn_segments_close(tarn_segments *segments);
+
+// manifest.c: names the live segments, and `added` after them unless it is NULL. With `growing` held.
+tarn_status tarn_manifest_store(tarn_segments *segments, const tarn_segment *added);
+
+#endif
