@@ -1,0 +1,45 @@
+#include "bench/report.h"
+
+#include <stdio.h>
+
+#define NAME_COLUMN "%-26s"
+
+void report_heading(bool json) {
+    if (json) return;
+    if (settings.quick) puts("A quick run: the sizes are tiny, so the figures mean nothing.");
+    printf(NAME_COLUMN "%11s %11s %-5s %7s %7s %-6s  %s\n", "workload", "tarn", "baseline", "unit", "ratio",
+           "target", "", "against");
+}
+
+static void begin_object(const workload *row) {
+    printf("{\"workload\":\"%s\",\"baseline_name\":\"%s\",\"unit\":\"%s\",\"target\":%g,\"quick\":%s,",
+           row->name, row->baseline, row->unit, row->target, settings.quick ? "true" : "false");
+}
+
+static int decimals(double value) {
+    if (value < 10) return 3;
+    return value < 1000 ? 1 : 0;
+}
+
+void report_figures(bool json, const workload *row, figures result) {
+    double ratio = result.tarn / result.baseline;
+    if (json) {
+        begin_object(row);
+        printf("\"rounds\":%u,\"tarn\":%.9g,\"baseline\":%.9g,\"ratio\":%.6g}\n", result.rounds, result.tarn,
+               result.baseline, ratio);
+        return;
+    }
+    const char *verdict = ratio <= row->target ? "met" : "missed";
+    printf(NAME_COLUMN "%11.*f %11.*f %-5s %7.3f %7g %-6s  %s\n", row->name, decimals(result.tarn),
+           result.tarn, decimals(result.baseline), result.baseline, row->unit, ratio, row->target,
+           settings.quick ? "" : verdict, row->baseline);
+}
+
+void report_skipped(bool json, const workload *row, const char *reason) {
+    if (json) {
+        begin_object(row);
+        printf("\"tarn\":null,\"baseline\":null,\"ratio\":null,\"skipped\":\"%s\"}\n", reason);
+    } else {
+        printf(NAME_COLUMN "skipped: %s\n", row->name, reason);
+    }
+}
