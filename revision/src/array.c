@@ -29,10 +29,11 @@ static tarn_status start(tarn_array *array, const tarn_array_options *options) {
 
 tarn_status tarn_array_create(const tarn_array_options *options, tarn_array **created) {
     if (created) *created = NULL;
-    if (!options || !created || !options->row_size || options->row_size > TARN_PAGE_SIZE ||
-        !all_zero(options->reserved, sizeof options->reserved))
+    if (!options || !created || !options->row_size || options->row_size > TARN_PAGE_SIZE)
         return FAIL(TARN_INVALID, "an array needs a row size from 1 to %d, and a place to be returned",
                     TARN_PAGE_SIZE);
+    if (!all_zero(options->reserved, sizeof options->reserved))
+        return FAIL(TARN_UNSUPPORTED, "the options use a member that this library does not know");
     tarn_env env;
     TRY(tarn_env_resolve(options->env, &env));
     tarn_array *array = tarn_allocate(&env, sizeof *array);

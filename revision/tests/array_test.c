@@ -171,6 +171,8 @@ TEST(bad_arguments_are_refused) {
     CHECK_FAILS(tarn_array_create(&(tarn_array_options){.row_size = LARGEST_ROW + 1}, &other), TARN_INVALID,
                 "16384");
 
+    CHECK_FAILS(tarn_array_create(&(tarn_array_options){.row_size = 8, .reserved = {0, 1}}, &other),
+                TARN_UNSUPPORTED, "member");
     CHECK_FAILS(tarn_array_create(&(tarn_array_options){.row_size = 8}, NULL), TARN_INVALID, "array");
     CHECK_FAILS(tarn_array_write(NULL, &row, &value, 1), TARN_INVALID, "array");
     CHECK_FAILS(tarn_array_write(array, NULL, &value, 1), TARN_INVALID, "rows");
