@@ -19,7 +19,7 @@ static tarn_status collect_matches(tarn_accessor *accessor, tarn_query *query) {
                                 accessor->matches.count, world->batch_bytes);
         if (status) {
             tarn_iter_end(&it);
-            return status;
+            return tarn_within_budget(accessor, status);
         }
         memcpy(accessor->matches.items + accessor->matches.count, ids, it.count * sizeof *ids);
         accessor->matches.count += it.count;

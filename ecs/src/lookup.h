@@ -126,12 +126,20 @@ ALWAYS_INLINE tarn_change *tarn_stage(tarn_accessor *accessor, tarn_op op, tarn_
     return change;
 }
 
+// Passes on the result of a check against batch_bytes. A transaction that fails one is refused whole.
+ALWAYS_INLINE tarn_status tarn_within_budget(tarn_accessor *accessor, tarn_status status) {
+    if (UNLIKELY(status == TARN_LIMIT) && accessor->settings & TARN_TRANSACTION)
+        tarn_failure_keep(&accessor->doom, status);
+    return status;
+}
+
 // Room for `changes` changes to one entity, with values of `bytes` bytes in all, alignment included.
 ALWAYS_INLINE tarn_status tarn_stage_reserve(tarn_accessor *accessor, uint64_t changes, uint64_t entities,
                                              uint64_t bytes) {
     if (accessor->settings & TARN_COMMITS)
         return VECTOR_RESERVE(&accessor->world->env, accessor->batch.changes, changes);
-    return tarn_batch_reserve(accessor->world, &accessor->batch, (tarn_batch_need){changes, entities, bytes});
+    return tarn_within_budget(accessor, tarn_batch_reserve(accessor->world, &accessor->batch,
+                                                           (tarn_batch_need){changes, entities, bytes}));
 }
 
 // The slot that a change to the component names, which is added if need be.

@@ -167,6 +167,34 @@ WORLD_TEST(the_helper_returns_any_other_failure_and_stops_at_its_deadline) {
     CHECK_EQ(stats_of(f).open_accessors, 1);
 }
 
+WORLD_TEST(a_transaction_too_large_for_its_budget_is_refused_whole, .batch_bytes = 1 << 16) {
+    enum { FLEET = 10000 };
+    static tarn_id ids[FLEET];
+    static Cargo loads[FLEET];
+    for (size_t i = 0; i < FLEET; i += 500) spawn_many(f->direct, A(Ship), 500, 1, ids + i);
+    for (int by_loop = 0; by_loop < 2; by_loop++) {
+        tarn_access txn = BEGIN(f);
+        tarn_status status = TARN_OK;
+        for (size_t i = 0; !by_loop && !status && i < FLEET; i++) status = PUT(txn, ids[i], Wallet, -5);
+        tarn_iter it = tarn_iterate(txn, QUERY(f, .with = TARN_TYPES(Wallet)));
+        while (by_loop && tarn_next(&it)) {
+            Wallet *wallets = tarn_column_mut(&it, Wallet);
+            for (size_t i = 0; i < it.count; i++) wallets[i].gold = -5;
+        }
+        CHECK_EQ(by_loop ? it.status : status, TARN_LIMIT);
+        CHECK_REFUSED(f, tarn_commit(txn, NULL), TARN_LIMIT, "batch_bytes");
+    }
+    for (int way = 0; way < 2; way++) {
+        tarn_access txn = BEGIN(f);
+        OK(PUT(txn, ids[0], Wallet, -5));
+        CHECK_EQ(way ? tarn_destroy_matching(txn, QUERY(f, 0), NULL)
+                     : tarn_spawn_batch(txn, Ship, FLEET, NULL, VALUE(Wallet, 1), TARN_EACH(Cargo, loads)),
+                 TARN_LIMIT);
+        CHECK_REFUSED(f, tarn_commit(txn, NULL), TARN_LIMIT, "batch_bytes");
+    }
+    OK(tarn_transact(f->world, NULL, make_transfer, &(transfer){ids[0], ids[1], 1}, NULL));
+}
+
 WORLD_TEST(a_transaction_whose_snapshot_is_too_old_cannot_commit, .revision_bytes = 1 << 20) {
     tarn_id id = spawn(f->direct, A(Ship), 10), busy = spawn(f->direct, A(Port), 20);
     tarn_access txn = BEGIN(f);
