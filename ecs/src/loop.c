@@ -118,7 +118,7 @@ tarn_loop *tarn_loop_lost(tarn_iter *it) {
 
 tarn_status tarn_iter_end(tarn_iter *it) {
     if (!it) return FAIL(TARN_INVALID, "the iterator is null");
-    if (it->loop && it->loop->serial == it->serial) tarn_loop_stop(it, TARN_OK);
+    if (it->loop && it->loop->serial == it->serial && tarn_loop_of(it)) tarn_loop_stop(it, TARN_OK);
     *it = (tarn_iter){.status = it->status};
     return it->status;
 }

@@ -67,6 +67,14 @@ WORLD_TEST(a_fence_ends_its_callers_borrow_and_passes_a_loop_that_only_reads) {
     CHECK_EQ(NUMBER(h.access, h.id, Fuel), 99);
 }
 
+WORLD_TEST(ending_a_loop_ends_a_borrow_made_inside_it) {
+    holder h = prepare(f, RUN);
+    hold(&h);
+    OK(tarn_borrow_mut(h.access, h.id, Fuel, &h.fuel));
+    let_go(&h);
+    OK(tarn_fence(f->world));
+}
+
 static void *hold_until_told(void *argument) {
     holder *h = argument;
     hold(h);
