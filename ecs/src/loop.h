@@ -17,7 +17,7 @@ typedef struct tarn_cursor {
     uint64_t enabled; // in the evaluated cluster
     void *data;       // what this step has handed out
     tarn_dirty_page *marks;
-    char *buffer; // a page for a copy of the run, and one for how the copy started
+    char *buffer; // a page for a copy of the run, one for how the copy started, and a bit for each marked row
 } tarn_cursor;
 
 typedef struct tarn_loop {

@@ -8,6 +8,12 @@
 
 typedef enum purpose { TO_READ, TO_WRITE_ALL, TO_WRITE_MARKED } purpose;
 
+#define MARKS_BYTES (TARN_MAX_RUN / 8)
+
+static uint64_t *marks_of_copy(const tarn_cursor *cursor) {
+    return (uint64_t *)(void *)(cursor->buffer + 2 * (size_t)TARN_PAGE_SIZE);
+}
+
 static bool row_matches(const tarn_loop *loop, uint64_t index) {
     return !loop->options.clusters || loop->step_matches >> index & 1;
 }
@@ -123,8 +129,8 @@ static tarn_status copy_run(tarn_loop *loop, uint32_t term) {
     tarn_accessor *accessor = loop->accessor;
     tarn_cursor *cursor = &loop->cursors[term];
     size_t size = cursor->slot->geometry.size;
-    if (!cursor->buffer &&
-        !(cursor->buffer = tarn_allocate_aligned(&accessor->world->env, 2 * (size_t)TARN_PAGE_SIZE, 64)))
+    if (!cursor->buffer && !(cursor->buffer = tarn_allocate_aligned(
+                                 &accessor->world->env, 2 * (size_t)TARN_PAGE_SIZE + MARKS_BYTES, 64)))
         return TARN_NO_MEMORY;
     if (loop->spawn || loop->options.clusters) memset(cursor->buffer, 0, loop->count * size);
     tarn_status status = TARN_OK;
@@ -150,6 +156,7 @@ static NOINLINE tarn_status open_copy(tarn_loop *loop, uint32_t term, purpose wh
     if (!(loop->copied >> term & 1)) TRY(copy_run(loop, term));
     if (why == TO_READ || loop->written >> term & 1) return TARN_OK;
     memcpy(cursor->buffer + TARN_PAGE_SIZE, cursor->buffer, loop->count * cursor->slot->geometry.size);
+    memset(marks_of_copy(cursor), 0, MARKS_BYTES);
     return find_ids(loop);
 }
 
@@ -233,9 +240,10 @@ void tarn_iter_mark(tarn_iter *it, const tarn_component *component, size_t index
                                                           : "the run is shorter"));
         return;
     }
-    // In a copy, the rows that changed are found by comparing.
     const tarn_cursor *cursor = &loop->cursors[term];
-    if (cursor->slot->dirty && !(loop->copied >> term & 1))
+    if (loop->copied >> term & 1)
+        marks_of_copy(cursor)[index / 64] |= bit_of(index);
+    else if (cursor->slot->dirty)
         tarn_dirty_mark(cursor->marks, loop->first + index, bit_of(loop->first + index));
 }
 
@@ -247,19 +255,20 @@ uint64_t tarn_iter_enabled(tarn_iter *it, const tarn_component *component) {
                                   : loop->step_enabled >> term & 1;
 }
 
-// A row that is unchanged in the copy must not undo what the loop's body has set by id meanwhile. In a
-// transaction it still counts as written, if the whole run does.
+// A row that is unchanged in the copy must not undo what the loop's body has set by id meanwhile. It still
+// counts as written if it is marked, or in a transaction if the whole run does.
 static tarn_status write_back_column(tarn_loop *loop, uint32_t term) {
     tarn_accessor *accessor = loop->accessor;
     const tarn_cursor *cursor = &loop->cursors[term];
     const tarn_comp *comp = cursor->slot->comp;
-    bool all_count =
-        loop->marked >> term & 1 && accessor->settings & TARN_STAGES && tarn_stages(accessor, comp);
+    bool staging = tarn_stages(accessor, comp), sees_batch = accessor->settings & TARN_STAGES;
+    bool all_count = loop->marked >> term & 1 && sees_batch;
     for (uint64_t i = 0; i < loop->count; i++) {
         const char *value = cursor->buffer + i * comp->size;
         if (!row_has(loop, term, i)) continue;
+        bool counts = staging && (all_count || marks_of_copy(cursor)[i / 64] & bit_of(i));
         if (!memcmp(value, value + TARN_PAGE_SIZE, comp->size) &&
-            (!all_count || staged_at(loop, cursor->slot, i).has_value))
+            (!counts || (sees_batch && staged_at(loop, cursor->slot, i).has_value)))
             continue;
         tarn_status status = tarn_write_value(accessor, loop->ids[i], comp, value, NULL);
         if (status != TARN_NOT_FOUND && status != TARN_ABSENT) TRY(status);

@@ -137,6 +137,23 @@ WORLD_TEST(only_marked_rows_are_staged_and_can_conflict) {
     CHECK_EQ(NUMBER(f->direct, ids[71], Wallet), 710);
 }
 
+WORLD_TEST(a_marked_row_is_written_though_it_keeps_the_value_that_was_read) {
+    spawn_many(f->direct, A(Ship), 100, 0, ids);
+    for (int recorded = 0; recorded < 2; recorded++) {
+        tarn_access access = recorded ? open_commands(f) : BEGIN(f, .commit_discipline = true);
+        tarn_iter it = tarn_iterate(access, QUERY(f, .with = TARN_TYPES(Fuel)));
+        REQUIRE(tarn_next(&it) && it.count == 100);
+        tarn_column_edit(&it, Fuel)[70].litres = 71;
+        tarn_mark(&it, Fuel, 70);
+        OK(tarn_iter_end(&it));
+        OK(PUT(f->direct, ids[70], Fuel, 700));
+        OK(PUT(f->direct, ids[6], Fuel, 60 + recorded));
+        OK(recorded ? tarn_playback(access, NULL) : tarn_commit(access, NULL));
+        CHECK_EQ(NUMBER(f->direct, ids[70], Fuel), 71);
+        CHECK_EQ(NUMBER(f->direct, ids[6], Fuel), 60 + recorded);
+    }
+}
+
 WORLD_TEST(a_column_is_taken_in_when_its_loop_is_ended_or_left_open_at_the_commit) {
     tarn_id id = spawn(f->direct, A(Ship), 10);
     for (int ended = 0; ended < 2; ended++) {
