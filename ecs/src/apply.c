@@ -200,12 +200,24 @@ static void apply_move(const tarn_attempt *attempt, const tarn_change *change) {
     attempt->world->rows_moved++;
 }
 
+ALWAYS_INLINE bool must_skip(const tarn_change *change) {
+    if (change->op != TARN_OP_SPAWN && UNLIKELY(change->skipped || !*change->entry)) return true;
+    bool needs_component = change->slot && change->op != TARN_OP_ADD;
+    return needs_component && change->masks && UNLIKELY(!(change->masks[0] & bit_of(change->row)));
+}
+
+// Marks the whole bundle as skipped if any of it must be, and returns whether it did.
+static NOINLINE bool skip_bundle(tarn_change *first) {
+    bool skipping = false;
+    for (uint32_t i = 0; i <= tarn_bundle_rest(first); i++) skipping |= must_skip(&first[i]);
+    for (uint32_t i = 0; i <= tarn_bundle_rest(first); i++) first[i].skipped = skipping;
+    return skipping;
+}
+
 // False if the change must be skipped.
 ALWAYS_INLINE bool apply_change(tarn_attempt *attempt, const tarn_change *change) {
     tarn_op op = change->op;
-    if (op != TARN_OP_SPAWN && UNLIKELY(change->skipped || !*change->entry)) return false;
-    bool needs_component = change->slot && op != TARN_OP_ADD;
-    if (needs_component && change->masks && UNLIKELY(!(change->masks[0] & bit_of(change->row)))) return false;
+    if (must_skip(change)) return false;
     if (op == TARN_OP_SET) {
         write_value(attempt, change);
         return true;
@@ -233,6 +245,7 @@ void tarn_apply_batch(tarn_attempt *attempt) {
     const tarn_batch *batch = &attempt->accessor->batch;
     for (size_t i = 0; i < batch->changes.count; i++) {
         tarn_change *change = &batch->changes.items[i];
+        if (UNLIKELY(tarn_bundle_rest(change)) && skip_bundle(change)) i += tarn_bundle_rest(change);
         change->skipped = !apply_change(attempt, change);
         attempt->skipped += change->skipped;
     }

@@ -31,7 +31,7 @@ typedef struct tarn_change {
     tarn_slot *slot;
     const void *value; // NULL for zeros
     tarn_op op;
-    uint32_t count;    // a spawn's entities, or a move's new row
+    uint32_t count;    // a spawn's entities, a move's new row, or see tarn_bundle_rest
     uint32_t previous; // the last earlier change to this entity
     uint32_t spawn;    // the change in this batch that spawns it
     uint32_t first_init, init_count;
@@ -48,6 +48,11 @@ typedef struct tarn_change {
     void *cell;
     uint64_t *masks;
 } tarn_change;
+
+// How many of the following changes were recorded by the same call. They are skipped together or not at all.
+static inline uint32_t tarn_bundle_rest(const tarn_change *change) {
+    return change->op == TARN_OP_ADD || change->op == TARN_OP_REMOVE ? change->count : 0;
+}
 
 typedef struct tarn_batch_entry {
     tarn_id id;

@@ -70,6 +70,17 @@ static tarn_status restage(tarn_accessor *stager, const tarn_batch *batch, const
                             change->value);
 }
 
+static tarn_status restage_command(tarn_accessor *stager, const tarn_batch *batch, const tarn_change *first) {
+    uint32_t rest = tarn_bundle_rest(first);
+    for (uint32_t i = 1; first->op == TARN_OP_REMOVE && i <= rest; i++) {
+        tarn_found found;
+        TRY(tarn_probe(stager, first->id, first[i].slot->comp, NULL, &found));
+        TRY(tarn_require(stager, first->id, first[i].slot->comp, &found));
+    }
+    for (uint32_t i = 0; i <= rest; i++) TRY(restage(stager, batch, &first[i]));
+    return TARN_OK;
+}
+
 // A query must see the commands before it, so they are all staged again where reads can see them.
 static tarn_status play_with_queries(tarn_accessor *commands, tarn_commit_result *result) {
     tarn_accessor *stager;
@@ -78,7 +89,9 @@ static tarn_status play_with_queries(tarn_accessor *commands, tarn_commit_result
                               &stager));
     tarn_status status = TARN_OK;
     for (size_t i = 0; i < commands->batch.changes.count && !status; i++) {
-        status = restage(stager, &commands->batch, &commands->batch.changes.items[i]);
+        const tarn_change *change = &commands->batch.changes.items[i];
+        status = restage_command(stager, &commands->batch, change);
+        i += tarn_bundle_rest(change);
         if (status != TARN_NOT_FOUND && status != TARN_ABSENT) continue;
         status = TARN_OK;
         skipped++;

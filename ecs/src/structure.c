@@ -120,6 +120,8 @@ ALWAYS_INLINE tarn_status change_bundle(tarn_access access, tarn_op op, tarn_id 
     const tarn_init *checked = batch->inits.items + batch->inits.count;
     for (size_t i = 0; i < count; i++)
         tarn_stage(accessor, op, id, checked[i].slot->arch, checked[i].slot, checked[i].value);
+    if (accessor->settings & TARN_RECORDS)
+        batch->changes.items[batch->changes.count - count].count = (uint32_t)count - 1;
     return finish(accessor);
 }
 

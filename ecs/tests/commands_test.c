@@ -79,6 +79,28 @@ WORLD_TEST(commands_on_the_dead_or_the_absent_are_skipped_and_counted) {
     CHECK_EQ(NUMBER(f->direct, heir, Fuel), 31);
 }
 
+WORLD_TEST(a_recorded_bundle_is_one_command_that_happens_whole_or_not_at_all) {
+    const tarn_component *held[] = {C(Fuel), C(Wallet)}, *partly_held[] = {C(Fuel), C(Cargo), C(Wallet)};
+    tarn_access commands = open_commands(f);
+    for (int with_query = 0; with_query < 2; with_query++) {
+        tarn_id ids[3];
+        spawn_many(f->direct, A(Ship), 3, 10, ids);
+        if (with_query) OK(tarn_destroy_matching(commands, QUERY(f, .archetype = A(Wisp)), NULL));
+        OK(tarn_remove_components(commands, ids[0], partly_held, 3));
+        OK(tarn_remove_components(commands, ids[1], held, 2));
+        OK(tarn_add(commands, ids[1], VALUE(Heat, 1), VALUE(Cargo, 2)));
+        OK(tarn_add(commands, ids[2], VALUE(Heat, 3), VALUE(Cargo, 4)));
+        OK(PUT(commands, ids[0], Wallet, 20));
+        OK(tarn_destroy(f->direct, ids[2]));
+        CHECK_EQ(play(commands).skipped, 2);
+        CHECK_EQ(NUMBER(f->direct, ids[0], Fuel), 11);
+        CHECK_EQ(NUMBER(f->direct, ids[0], Wallet), 20);
+        CHECK_EQ(NUMBER(f->direct, ids[1], Fuel), ABSENT);
+        CHECK_EQ(NUMBER(f->direct, ids[1], Wallet), ABSENT);
+        CHECK_EQ(NUMBER(f->direct, ids[1], Cargo), 2);
+    }
+}
+
 WORLD_TEST(a_recorded_query_is_evaluated_at_playback_after_the_earlier_commands) {
     tarn_id ids[4];
     spawn_many(f->direct, A(Ship), 4, 10, ids);
