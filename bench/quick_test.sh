@@ -46,9 +46,12 @@ table=$(TMPDIR=$scratch/missing "$bench" --quick --dir "$scratch/files" iterate-
 grep -qE '^iterate-100k +[0-9.]+ +[0-9.]+ ns +[0-9.]+ +1\.1 +plain arrays$' <<<"$table" ||
     fail "the table lacks the row with its target: $table"
 
-# No world fits in files of 8 KiB.
+# No world fits in files of 8 KiB. Nor does the file that TSan makes at start-up if $TMPDIR exists.
 status=0
-(ulimit -c 0 -f 8 && exec "$bench" --quick --json iterate-1m spawn-batch) >"$scratch/rows" 2>"$scratch/err" || status=$?
+(
+    ulimit -c 0 -f 8
+    TMPDIR=$scratch/missing exec "$bench" --quick --json --dir "$scratch/files" iterate-1m spawn-batch
+) >"$scratch/rows" 2>"$scratch/err" || status=$?
 ((status == 1)) || fail "a failed workload gave status $status"
 grep -q '^bench: iterate-1m failed: ' "$scratch/err" || fail "a failed workload was not named"
 holds "a failed workload prints no figures, and the next still runs" 'map(.workload) == ["spawn-batch"]'
