@@ -189,6 +189,21 @@ WORLD_TEST(a_full_buffer_refuses_the_next_command_and_keeps_the_others, .batch_b
     CHECK_EQ(NUMBER(f->direct, ship, Wallet), gold);
 }
 
+WORLD_TEST(a_buffer_that_lost_part_of_a_written_column_must_be_cleared, .batch_bytes = 1 << 16) {
+    spawn_many(f->direct, A(Ship), 3000, 1, NULL);
+    tarn_access commands = open_commands(f);
+    tarn_iter it = tarn_iterate(commands, QUERY(f, .with = TARN_TYPES(Wallet)));
+    while (tarn_next(&it)) {
+        Wallet *wallets = tarn_column_mut(&it, Wallet);
+        for (size_t i = 0; i < it.count; i++) wallets[i].gold = -5;
+    }
+    CHECK_EQ(it.status, TARN_LIMIT);
+    CHECK_REFUSED(f, tarn_playback(commands, NULL), TARN_LIMIT, "batch_bytes");
+    CHECK_FAILS(tarn_commands_submit(commands), TARN_LIMIT, "batch_bytes");
+    OK(tarn_commands_clear(commands));
+    CHECK_EQ(play(commands).commit, 0);
+}
+
 WORLD_TEST(commands_that_pass_a_limit_at_playback_are_kept_but_a_fence_drops_them,
            .revision_bytes = 1 << 20) {
     enum { COUNT = 40000 };

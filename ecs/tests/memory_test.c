@@ -70,7 +70,7 @@ TEST(a_world_that_cannot_be_made_leaks_nothing) {
 }
 
 typedef struct voyage {
-    tarn_id ships[200], port, raft;
+    tarn_id ships[70], port, raft;
     tarn_access snapshot, commands;
     tarn_query *wallets, *cold;
 } voyage;
@@ -98,21 +98,21 @@ static tarn_status voyage_step(fixture *f, int step, void *context) {
     voyage *v = context;
     switch (step) {
     case 0: return tarn_spawn(f->direct, Port, &v->port, VALUE(Wallet, 9));
-    case 1: return tarn_spawn_batch(f->direct, Ship, 200, v->ships, VALUE(Wallet, 3), VALUE(Cargo, 4));
+    case 1: return tarn_spawn_batch(f->direct, Ship, 70, v->ships, VALUE(Wallet, 3), VALUE(Cargo, 4));
     case 2: return tarn_snapshot_open(f->world, &v->snapshot);
     case 3: return tarn_commands_open(f->world, &v->commands);
     case 4: return tarn_query_create(f->world, &(tarn_filter){.with = {C(Wallet)}}, &v->wallets);
     case 5: return tarn_query_create(f->world, &(tarn_filter){A(Ship), .without = {C(Heat)}}, &v->cold);
     case 6: return PUT(f->direct, v->port, Wallet, 10);
     case 7: return PUT(f->direct, v->ships[5], Glow, 11);
-    case 8: return tarn_add(f->direct, v->ships[199], VALUE(Heat, 12), TARN_DEFAULT(Cursed));
+    case 8: return tarn_add(f->direct, v->ships[69], VALUE(Heat, 12), TARN_DEFAULT(Cursed));
     case 9: return tarn_declare(f->world, TARN_SCHEMA(Raft));
     case 10: return spawn_unnamed(f, false);
     case 11: return spawn_unnamed(f, true);
     case 12: return double_wallets(v);
     case 13: return tarn_spawn(v->commands, Raft, &v->raft, VALUE(Stranger, 13), VALUE(Fuel, 14));
     case 14: return tarn_add(v->commands, v->raft, VALUE(Position, 1, 2, 3));
-    case 15: return tarn_remove(v->commands, v->ships[199], Cargo);
+    case 15: return tarn_remove(v->commands, v->ships[69], Cargo);
     case 16: return tarn_playback(v->commands, NULL);
     case 17: return tarn_count(v->snapshot, v->wallets, &(uint64_t){0});
     case 18: return tarn_destroy_matching(v->commands, v->cold, NULL);

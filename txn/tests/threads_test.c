@@ -182,6 +182,57 @@ THREADS_TEST(scans_stay_whole_under_spawns_destroys_and_compaction) {
     check_matches(f->direct, s.ships, s.veterans, VETERANS);
 }
 
+// Each commit gives every word of two Charts one number, and soon fills the budget for revisions.
+typedef struct {
+    int64_t words[1024];
+} Chart;
+TARN_COMPONENT(Chart, TARN_VERSIONED, words);
+
+typedef struct flood {
+    fixture *f;
+    tarn_id ids[2];
+    atomic_int outlived;
+} flood;
+
+static void *rewrite_charts(void *argument) {
+    static Chart chart;
+    flood *d = argument;
+    tarn_access commands = open_commands(d->f);
+    for (int64_t number = 1; d->outlived < 20; number++) {
+        for (size_t i = 0; i < LENGTH(chart.words); i++) chart.words[i] = number;
+        for (size_t i = 0; i < 2; i++) OK(tarn_set(commands, d->ids[i], Chart, &chart));
+        play(commands);
+    }
+    return NULL;
+}
+
+static bool is_filled_with(const Chart *chart, int64_t number) {
+    size_t i = 0;
+    while (i < LENGTH(chart->words) && chart->words[i] == number) i++;
+    return i == LENGTH(chart->words);
+}
+
+THREADS_TEST(a_reader_that_the_budget_overtakes_is_right_until_it_is_told, .revision_bytes = 1 << 20) {
+    static Chart chart;
+    flood d = {f, .ids = {spawn(f->direct, A(Ship), 1), spawn(f->direct, A(Wisp), 2)}};
+    OK(tarn_declare(f->world, TARN_SCHEMA(TARN_EXTRA(Chart))));
+    for (size_t i = 0; i < 2; i++) OK(tarn_add(f->direct, d.ids[i], TARN_DEFAULT(Chart)));
+    uint64_t start = tarn_last_commit(f->world);
+    tarn_access snapshot = open_snapshot(f);
+    pthread_t thread = start_thread(rewrite_charts, &d);
+    for (; d.outlived < 20; d.outlived++) {
+        OK(tarn_snapshot_renew(snapshot));
+        tarn_status status;
+        for (size_t i = 0; !(status = tarn_get(snapshot, d.ids[i % 2], Chart, &chart)); i++) {
+            CHECK(is_filled_with(&chart, (int64_t)(tarn_access_commit(snapshot) - start)));
+            OK(tarn_get(f->direct, d.ids[i % 2], Chart, &chart));
+            CHECK(is_filled_with(&chart, chart.words[0]));
+        }
+        CHECK_EQ(status, TARN_SNAPSHOT_TOO_OLD);
+    }
+    join_thread(thread);
+}
+
 enum { WORKERS = 3, TICKS = 60, CREW = 9000, LOSSES = 140 };
 
 typedef struct crew {
