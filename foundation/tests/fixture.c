@@ -1,8 +1,5 @@
 #include "foundation/tests/fixture.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 // Filling new memory shows up code that counts on zeros it never wrote.
 static void *counted_allocate(void *context, size_t size, size_t align) {
     fixture *f = context;
@@ -38,16 +35,4 @@ void *fixture_start(fixture *f, void (*run)(void *argument), void *argument) {
 
 void fixture_join(fixture *f, void *thread) {
     f->threads.join(f, thread);
-}
-
-void in_child(void (*body)(const void *argument), const void *argument) {
-    pid_t child = fork();
-    REQUIRE(child >= 0);
-    if (child == 0) {
-        body(argument);
-        _exit(0);
-    }
-    int status = -1;
-    REQUIRE_EQ(waitpid(child, &status, 0), child);
-    CHECK_EQ(status, 0);
 }

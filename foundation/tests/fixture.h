@@ -3,7 +3,7 @@
 #define TARN_FOUNDATION_TESTS_FIXTURE_H
 
 #include "foundation/src/base.h"
-#include "tests/harness.h"
+#include "tests/child.h"
 
 // Every table's context is the fixture, so it must not move.
 typedef struct fixture {
@@ -23,8 +23,5 @@ void fixture_init(fixture *f);
 // Starts a thread through the seam.
 void *fixture_start(fixture *f, void (*run)(void *argument), void *argument);
 void fixture_join(fixture *f, void *thread);
-
-// Runs `body` in a forked child, and checks that its checks passed.
-void in_child(void (*body)(const void *argument), const void *argument);
 
 #endif

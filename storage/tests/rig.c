@@ -1,12 +1,5 @@
 #include "storage/tests/rig.h"
 
-#include <tarn/lmdb.h>
-#include <tarn/native.h>
-
-const tarn_backend *backend_named(const char *name) {
-    return strcmp(name, "lmdb") ? tarn_native() : tarn_lmdb();
-}
-
 void rig_init(rig *r, const char *backend) {
     *r = (rig){.backend = *backend_named(backend), .cache_pages = CACHE_PAGES};
     if (strcmp(backend, "memory")) r->path = test_dir();

@@ -5,8 +5,7 @@
 #include "storage/src/reach.h"
 #include "storage/src/store.h"
 #include "storage/tests/checks.h"
-
-#define ON_EACH_BACKEND(name) TEST_VARIANTS(name, "native", "lmdb")
+#include "tests/backends.h"
 
 // The smallest cache there is.
 #define CACHE_PAGES 64
@@ -30,9 +29,6 @@ typedef struct rig {
     tarn_store *store;
     visitor self;
 } rig;
-
-// "native" or "lmdb".
-const tarn_backend *backend_named(const char *name);
 
 // `backend` may also be "memory".
 void rig_init(rig *r, const char *backend);
