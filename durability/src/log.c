@@ -3,7 +3,8 @@
 #define LARGEST_PAYLOAD (TARN_LARGEST_FRAME - sizeof(tarn_log_frame))
 
 tarn_status tarn_log_init(tarn_log *log, const tarn_env *env, uint64_t largest_record) {
-    log->capacity = round_up(largest_record, TARN_LOG_BLOCK);
+    // With room for two, a large record need not wait for the ring to be empty.
+    log->capacity = round_up(2 * largest_record, TARN_LOG_BLOCK);
     log->ring = tarn_map(env, log->capacity, TARN_LOG_BLOCK);
     log->frame = log->ring ? tarn_map(env, TARN_LARGEST_FRAME, TARN_LOG_BLOCK) : NULL;
     return log->frame ? TARN_OK : TARN_NO_MEMORY;
@@ -24,11 +25,8 @@ void *tarn_log_start_lap(tarn_log *log, size_t size) {
     return log->ring;
 }
 
-// Copies from the ring up to `end`, or until the frame is full, and returns how much.
-static size_t take_payload(tarn_log *log, uint64_t end, char *payload) {
-    uint64_t offset = log->consumed, lap = LOAD(log->lap);
-    end = min_u64(end, offset + LARGEST_PAYLOAD);
-    size_t size = end - offset;
+static void take_payload(tarn_log *log, size_t size, char *payload) {
+    uint64_t offset = log->consumed, end = offset + size, lap = LOAD(log->lap);
     while (offset < end) {
         if (offset == lap) log->flusher_lap = lap;
         size_t part = (offset < lap ? min_u64(end, lap) : end) - offset;
@@ -36,13 +34,15 @@ static size_t take_payload(tarn_log *log, uint64_t end, char *payload) {
         payload += part;
         offset += part;
     }
-    return size;
 }
 
 static tarn_status write_frame(tarn_log *log, uint64_t end) {
     tarn_segments *segments = &log->segments;
     char *payload = log->frame + sizeof(tarn_log_frame);
-    size_t size = take_payload(log, end, payload), bytes = tarn_frame_bytes(size);
+    size_t size = min_u64(end - log->consumed, LARGEST_PAYLOAD), bytes = tarn_frame_bytes(size);
+    bool fatal;
+    TRY(tarn_segments_extend(segments, log->position + bytes, &fatal));
+    take_payload(log, size, payload);
     tarn_log_frame frame = {
         segments->generation, log->position, log->consumed, log->synced_position, size, 0, 0};
     STORE(log->position, frame.position + bytes);
@@ -51,8 +51,7 @@ static tarn_status write_frame(tarn_log *log, uint64_t end) {
     frame.checksum = tarn_frame_checksum(segments, &frame);
     memcpy(log->frame, &frame, sizeof frame);
     memset(payload + size, 0, bytes - sizeof frame - size);
-    bool fatal;
-    TRY(tarn_segments_extend(segments, log->position, &fatal));
+
     return tarn_segments_write(segments, log->frame, bytes, frame.position);
 }
 

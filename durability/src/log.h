@@ -55,7 +55,8 @@ static inline uint64_t tarn_log_used(const tarn_log *log) {
     return LOAD(log->position) - start + LOAD(log->appended) - consumed;
 }
 
-// One thread at a time: makes everything appended so far durable. It must not run again after a failure.
+// One thread at a time: makes everything appended so far durable. After any failure but
+// TARN_NO_MEMORY, which comes before a frame is taken, it must not run again.
 tarn_status tarn_log_flush(tarn_log *log);
 
 // With no flush running, under the commit latch: gives back the buffers' memory if they are empty.

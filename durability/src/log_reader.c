@@ -25,6 +25,14 @@ static bool starts_frame(const tarn_segments *segments, const char *block, uint6
            frame->checksum == tarn_frame_checksum(segments, frame);
 }
 
+// Whether it was written as one, and is damaged in a single place.
+static bool started_frame(const tarn_segments *segments, tarn_log_frame frame, uint64_t position) {
+    if (frame.generation == segments->generation && frame.position == position) return true;
+    frame.generation = segments->generation;
+    frame.position = position;
+    return frame.checksum == tarn_frame_checksum(segments, &frame);
+}
+
 // Adds the next frame's payload to what is pending, less whatever lies before the cut.
 static tarn_status read_frame(tarn_log_reader *reader, bool *found) {
     tarn_segments *segments = reader->segments;
@@ -90,11 +98,11 @@ tarn_status tarn_log_check_tail(tarn_log_reader *reader, bool *torn) {
         TRY(tarn_segments_read(segments, reader->frame, size, position));
         for (uint64_t at = 0; at < size; at += TARN_LOG_BLOCK) {
             tarn_log_frame frame;
-            if (!starts_frame(segments, reader->frame + at, position + at, &frame)) continue;
-            if (frame.durable > reader->position)
+            bool intact = starts_frame(segments, reader->frame + at, position + at, &frame);
+            if (intact && frame.durable > reader->position)
                 return tarn_segments_damaged(segments, reader->position,
                                              "a frame that was durable fails its checksum");
-            *torn = true;
+            *torn |= started_frame(segments, frame, position + at);
         }
     }
     return TARN_OK;

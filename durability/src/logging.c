@@ -1,17 +1,16 @@
 // Logging commits, flushes, key reservations and definitions.
 #include "durability/src/keeper.h"
+#include "ecs/src/gate.h"
 
 #define BACKLOG_BYTES MIB
 
-static tarn_durability mode_of(const tarn_keeper *keeper, tarn_durability asked) {
-    return asked ? asked : keeper->tick_aligned ? TARN_DEFERRED : TARN_IMMEDIATE;
-}
-
-// The last quarter is kept for a fence. Once a capture has started a checkpoint, commits may have it.
+// The last quarter is kept for a fence. Commits may have it once a capture has started a checkpoint, or
+// while their own thread's writable run rules a capture out.
 static bool log_is_full(const tarn_keeper *keeper, size_t size) {
     uint64_t used = tarn_log_used(&keeper->log) + size;
     if (LIKELY(used <= keeper->log_limit - keeper->largest_record)) return false;
-    return used > keeper->log_limit || keeper->tick_aligned || !tarn_checkpoint_running(keeper);
+    if (used > keeper->log_limit || keeper->tick_aligned) return true;
+    return !tarn_checkpoint_running(keeper) && !tarn_gate_holds_caller(keeper->world, NULL);
 }
 
 void tarn_append_barrier(tarn_keeper *keeper) {
@@ -20,7 +19,8 @@ void tarn_append_barrier(tarn_keeper *keeper) {
     tarn_log_append(&keeper->log, TARN_RECORD_BARRIER, 0, sizeof(tarn_record));
 }
 
-static tarn_status admit(tarn_journal *journal, size_t size, void **place) {
+// Moves are let past the log's limit. They are few, and which rows move must not depend on the disk's speed.
+static tarn_status admit(tarn_journal *journal, size_t size, bool physical, void **place) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
     TRY(tarn_check_running(keeper));
     size += TARN_STAMPED_BYTES;
@@ -30,7 +30,7 @@ static tarn_status admit(tarn_journal *journal, size_t size, void **place) {
                           ")",
                           size, keeper->largest_record);
     if (UNLIKELY(keeper->overflowing)) return TARN_OK;
-    if (UNLIKELY(log_is_full(keeper, size))) {
+    if (UNLIKELY(log_is_full(keeper, size)) && !physical) {
         if (!keeper->tick_aligned || tarn_checkpoint_running(keeper) ||
             !tarn_log_place(&keeper->log, sizeof(tarn_record)))
             return TARN_BUSY;
@@ -43,13 +43,13 @@ static tarn_status admit(tarn_journal *journal, size_t size, void **place) {
     return TARN_OK;
 }
 
-static tarn_status make_room(tarn_journal *journal, size_t size, tarn_deadline *deadline) {
+static tarn_status make_room(tarn_journal *journal, size_t size, bool physical, tarn_deadline *deadline) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
     if (tarn_deadline_passed(keeper->env, deadline))
         return WORLD_FAIL(keeper->world, TARN_TIMEOUT, "the log had no room for a commit in %" PRIu64 " ms",
                           deadline->milliseconds);
     TRY(tarn_await_sync(keeper, LOAD(keeper->log.appended), deadline));
-    if (!log_is_full(keeper, size + TARN_STAMPED_BYTES)) return TARN_OK;
+    if (physical || !log_is_full(keeper, size + TARN_STAMPED_BYTES)) return TARN_OK;
     if (tarn_checkpoint_running(keeper)) return tarn_await_checkpoint(keeper, deadline);
     return keeper->tick_aligned ? TARN_OK : tarn_capture_by_itself(keeper, deadline);
 }
@@ -86,7 +86,7 @@ static tarn_status await_commit(tarn_keeper *keeper, uint64_t commit, tarn_deadl
 
 static tarn_status settle(tarn_journal *journal, const tarn_journal_commit *commit, tarn_deadline *deadline) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
-    tarn_durability mode = mode_of(keeper, commit->durability);
+    tarn_durability mode = tarn_journal_mode(journal, commit->durability);
     if (UNLIKELY(tarn_checkpoint_is_due(keeper))) tarn_cut_if_easy(keeper);
     if (mode == TARN_IMMEDIATE) return await_commit(keeper, commit->number, deadline, TARN_OUTCOME_UNKNOWN);
     if (UNLIKELY(!LOAD_RELAXED(keeper->polling)) && !keeper->tick_aligned &&

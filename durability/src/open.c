@@ -57,6 +57,9 @@ static tarn_status store_everything(tarn_keeper *keeper) {
         if (status != TARN_LIMIT || !had_buffers) TRY(status);
         tarn_failure_keep(&dropped, status);
     }
+    // The log comes first, so that a last checkpoint which cannot be written loses nothing.
+    tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
+    TRY(tarn_await_sync(keeper, keeper->log.appended, &deadline));
     // Ticks that were not stored are stored now.
     if (world->tick != keeper->point.tick) keeper->mid_tick = false;
     keeper->point.tick = world->tick;
@@ -71,7 +74,7 @@ static tarn_status close_keeper(tarn_journal *journal, bool abandon) {
     tarn_failure failure = {0};
     tarn_background_stop(keeper);
     if (!abandon && !keeper->world->read_only) {
-        // The log comes first, so that a last checkpoint which cannot be written loses nothing.
+        // Deferred commits are safe from here on, whatever becomes of the last fence.
         if (!keeper->tick_aligned) tarn_failure_keep(&failure, tarn_flush(keeper->world));
         tarn_failure_keep(&failure, store_everything(keeper));
     }
@@ -104,7 +107,8 @@ static void configure(tarn_keeper *keeper, tarn_world *world, const tarn_open_op
                     .fence = tarn_keeper_fence,
                     .trim = tarn_keeper_trim,
                     .measure = measure,
-                    .close = close_keeper},
+                    .close = close_keeper,
+                    .default_durability = options->tick_aligned ? TARN_DEFERRED : TARN_IMMEDIATE},
         .world = world,
         .env = &world->env,
         .tick_aligned = options->tick_aligned,
@@ -127,7 +131,6 @@ static tarn_status load(tarn_keeper *keeper, const tarn_open_options *options) {
     TRY(tarn_folder_open(keeper->env, &request, &keeper->folder));
     keeper->log.segments =
         (tarn_segments){.folder = &keeper->folder,
-                        .timeout_ms = world->timeout_ms,
                         .largest = min_u64(round_up(keeper->log_limit / 8, TARN_LOG_BLOCK), LARGEST_SEGMENT)};
     tarn_store *store;
     tarn_store_setup setup = {keeper->env,     world->solitary,  world->timeout_ms,

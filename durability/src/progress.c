@@ -1,4 +1,6 @@
 // The work that makes things durable, the threads that do it, and waiting for it.
+#include <limits.h>
+
 #include "durability/src/keeper.h"
 
 #define IDLE_NANOSECONDS 1000000000
@@ -39,8 +41,13 @@ static bool needs_flush(const tarn_keeper *keeper) {
 static bool try_flush(tarn_keeper *keeper) {
     if (!needs_flush(keeper) || tarn_is_stopped(keeper) || !tarn_latch_try(&keeper->flushing)) return false;
     tarn_point point = reachable_point(keeper);
-    if (!tarn_is_stopped(keeper) && !tarn_failure_keep(&keeper->failure, tarn_log_flush(&keeper->log)))
+    tarn_status status = tarn_is_stopped(keeper) ? TARN_STOPPED : tarn_log_flush(&keeper->log);
+    if (!status)
         make_durable(keeper, point);
+    else if (status == TARN_NO_MEMORY)
+        tarn_pause(keeper->env, UINT_MAX);
+    else if (status != TARN_STOPPED)
+        tarn_failure_keep(&keeper->failure, status);
     bool low = tarn_segments_run_low(&keeper->log.segments, keeper->log.position);
     tarn_latch_unlock(keeper->env, &keeper->flushing);
     tarn_signal_raise(keeper->env, &keeper->progress);

@@ -177,7 +177,7 @@ static tarn_status add_one(tarn_segments *segments, bool *fatal) {
     }
     if ((status = tarn_manifest_store(segments, &segment))) {
         tarn_file_close(&segment.file);
-        *fatal = true;
+        *fatal = status != TARN_NO_MEMORY;
         return status;
     }
     lock(segments);
@@ -187,17 +187,10 @@ static tarn_status add_one(tarn_segments *segments, bool *fatal) {
     return TARN_OK;
 }
 
-static tarn_status begin_growing(tarn_segments *segments) {
-    tarn_deadline deadline = tarn_deadline_in(segments->timeout_ms);
-    if (tarn_latch_lock_until(segments->folder->env, &segments->growing, &deadline)) return TARN_OK;
-    return FAIL(TARN_TIMEOUT, "a log segment in %s was not ready in %u ms", segments->folder->path,
-                segments->timeout_ms);
-}
-
 tarn_status tarn_segments_extend(tarn_segments *segments, uint64_t end, bool *fatal) {
     *fatal = false;
     if (end <= LOAD(segments->end)) return TARN_OK;
-    TRY(begin_growing(segments));
+    tarn_latch_lock(segments->folder->env, &segments->growing);
     tarn_status status = TARN_OK;
     while (!status && segments->end < end) status = add_one(segments, fatal);
     tarn_latch_unlock(segments->folder->env, &segments->growing);
@@ -224,7 +217,7 @@ void tarn_segments_release(tarn_segments *segments, uint64_t position) {
 }
 
 tarn_status tarn_segments_remove_spares(tarn_segments *segments) {
-    TRY(begin_growing(segments));
+    tarn_latch_lock(segments->folder->env, &segments->growing);
     tarn_status status = TARN_OK;
     for (tarn_segment spare = {.size = 1}; !status && spare.size;) {
         lock(segments);

@@ -20,9 +20,9 @@ typedef struct tarn_segments {
     uint64_t generation; // grows at each open for writing
     bool closed;         // as loaded: the world was closed, and this generation's log removed
     uint64_t largest;    // of a new segment
-    uint32_t timeout_ms;
 
-    tarn_latch growing; // held while adding or removing files
+    tarn_latch
+        growing; // held while adding or removing files. To wait for it is to do that I/O, with no deadline.
     uint64_t next_number;
     tarn_writer manifest;
     tarn_latch latch; // guards the lists

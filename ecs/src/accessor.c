@@ -62,6 +62,7 @@ tarn_status tarn_accessor_acquire(tarn_world *world, uint32_t settings, tarn_acc
 
 void tarn_accessor_quiet(tarn_accessor *accessor, bool keep_writes) {
     if (accessor->borrowing) tarn_accessor_end_borrow(accessor);
+    STORE(accessor->borrowed_page, NULL);
     for (size_t i = 0; accessor->open_loops; i++)
         if (accessor->loops[i]->serial) tarn_loop_close(accessor->loops[i], keep_writes);
 }
@@ -72,7 +73,7 @@ void tarn_accessor_discard(tarn_accessor *accessor) {
 }
 
 void tarn_accessor_release(tarn_accessor *accessor) {
-    if (UNLIKELY(accessor->borrowing || accessor->open_loops)) tarn_accessor_quiet(accessor, false);
+    if (UNLIKELY(accessor->borrowed_page || accessor->open_loops)) tarn_accessor_quiet(accessor, false);
     if (accessor->observed) accessor->observer->forget(accessor);
     accessor->observed = false;
     tarn_accessor_discard(accessor);
@@ -118,10 +119,10 @@ void tarn_accessor_claim_rows(tarn_accessor *accessor) {
     tarn_snapshot_set_loop(&accessor->world->history, &accessor->snapshot, oldest);
 }
 
+// The page stays held, because the pointer may be an argument of the call that ends the borrow.
 void tarn_accessor_end_borrow(tarn_accessor *accessor) {
     if (accessor->borrow_writes) tarn_gate_leave(accessor);
     accessor->borrowing = accessor->borrow_writes = false;
-    STORE(accessor->borrowed_page, NULL);
     tarn_accessor_claim_rows(accessor);
     tarn_accessor_allow_inline(accessor);
 }

@@ -52,7 +52,8 @@ struct tarn_accessor {
     uint64_t writer;  // see gate.h
     uint32_t writers; // loops, borrows and calls that are through the gate
     uint32_t open_loops;
-    tarn_known *known; // descriptions that it has resolved, by address
+    uint32_t open_copies; // loops whose step is writing to a copy
+    tarn_known *known;    // descriptions that it has resolved, by address
     uint64_t known_mask, known_count;
 
     tarn_batch batch;
@@ -66,7 +67,7 @@ struct tarn_accessor {
     tarn_holder holder;
     void *borrowed_page;
     uint64_t borrowed_at;
-    tarn_accessor *next, *next_submitted;
+    tarn_accessor *next;
     tarn_failure doom; // a write or a read went unrecorded, so the batch must not commit
 };
 
@@ -119,10 +120,11 @@ static inline bool tarn_sees_batch(const tarn_accessor *accessor) {
     return accessor->batch.changes.count && (accessor->settings & TARN_STAGES);
 }
 
-// Inline reads know nothing of batches, observers, borrows or barriers.
+// Inline reads know nothing of batches, observers, borrows, copies or barriers.
 static inline void tarn_accessor_allow_inline(tarn_accessor *accessor) {
     bool plain =
-        !(accessor->observed | accessor->borrowing | accessor->epoch.fenced) && !tarn_sees_batch(accessor);
+        !(accessor->observed | accessor->borrowing | accessor->epoch.fenced | accessor->open_copies) &&
+        !tarn_sees_batch(accessor);
     STORE_RELAXED(accessor->head.fast_serial, plain && accessor->serial ? accessor->serial : UINT64_MAX);
 }
 

@@ -165,7 +165,7 @@ static void apply_destroy(tarn_attempt *attempt, const tarn_change *change) {
     arch->tombstones += change->in_tree;
     if (++arch->unswept_deaths % TARN_DEATHS_PER_SWEEP == 0 && !attempt->world->replaying)
         attempt->unswept = arch;
-    tarn_rows_vacate(attempt->world, arch, change->row, attempt->keep_births);
+    tarn_rows_vacate(attempt->world, arch, change->row, attempt->watched);
 }
 
 static void move_component(const tarn_slot *slot, uint32_t from, uint32_t to) {
@@ -196,7 +196,7 @@ static void apply_move(const tarn_attempt *attempt, const tarn_change *change) {
         for (int word = 0; masks && word < 2; word++) put_bits(&masks[word], bit_of(from), false);
     }
     tarn_rows_occupy(attempt->world, arch, to, 1);
-    tarn_rows_vacate(attempt->world, arch, from, attempt->keep_births);
+    tarn_rows_vacate(attempt->world, arch, from, attempt->watched);
     attempt->world->rows_moved++;
 }
 

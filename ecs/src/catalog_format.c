@@ -7,7 +7,8 @@
 //
 // A checkpoint's catalog: all the definitions; 8 bytes each for the commit number and the structural version;
 // then for each archetype
-//   8  each: its next key, rows, live entities, entries in the map's tree, and dead ones among those
+//   8  each: its next key, rows, live entities, entries in the map's tree, dead ones among those, destroys
+//      that no sweep of the map has followed yet, and the page at which the next sweep starts
 //   4  how many slots, then for each: its component's number in 4 bytes, and 8 each for how many entities
 //   have
 //      it present and enabled
@@ -85,7 +86,8 @@ tarn_status tarn_definitions_replay(tarn_world *world, tarn_reader *reader) {
 
 static void encode_counters(const tarn_arch *arch, bool closing, tarn_writer *writer) {
     uint64_t next_key = LOAD(arch->next_key), slots = arch->stored ? LOAD(arch->slot_count) : 0;
-    uint64_t counters[] = {arch->rows, arch->live, arch->in_tree, arch->tombstones};
+    uint64_t counters[] = {arch->rows,       arch->live,           arch->in_tree,
+                           arch->tombstones, arch->unswept_deaths, LOAD(arch->sweep_page)};
     tarn_put_u64(writer, closing ? next_key : max_u64(next_key, arch->promised_keys));
     tarn_put(writer, arch->stored ? counters : NULL, sizeof counters);
     tarn_put_u32(writer, (uint32_t)slots);
@@ -111,6 +113,8 @@ static tarn_status decode_counters(tarn_world *world, tarn_arch *arch, tarn_read
     arch->live = tarn_take_u64(reader);
     arch->in_tree = tarn_take_u64(reader);
     arch->tombstones = tarn_take_u64(reader);
+    arch->unswept_deaths = tarn_take_u64(reader);
+    arch->sweep_page = tarn_take_u64(reader);
     if (arch->next_key > TARN_KEY_LIMIT || arch->rows > TARN_MAX_ROWS || arch->live > arch->rows ||
         (arch->rows && !arch->stored))
         return malformed("an archetype's counters");

@@ -136,41 +136,69 @@ tarn_status tarn_commands_clear(tarn_access access) {
     return TARN_OK;
 }
 
-// The batch changes places with the empty one of a pooled accessor, which waits in the world's queue.
-tarn_status tarn_commands_submit(tarn_access access) {
-    tarn_accessor *commands, *waiting;
-    TRY(enter_commands(access, true, &commands));
-    if (!commands->batch.changes.count) return TARN_OK;
-    tarn_world *world = commands->world;
-    TRY(tarn_accessor_acquire(world, commands->settings, &waiting));
-    tarn_batch empty = waiting->batch;
-    waiting->batch = commands->batch;
-    commands->batch = empty;
-    waiting->next_submitted = NULL;
-    tarn_lock(world, &world->lists_latch);
-    if (world->submitted)
-        world->last_submitted->next_submitted = waiting;
-    else
-        STORE(world->submitted, waiting);
+// A batch that waits for a fence, or an empty one whose memory is kept for the next.
+typedef struct tarn_submitted {
+    tarn_batch batch;
+    uint64_t bytes;
+    struct tarn_submitted *next;
+} tarn_submitted;
+
+static void swap_batches(tarn_batch *a, tarn_batch *b) {
+    tarn_batch first = *a;
+    *a = *b;
+    *b = first;
+}
+
+// With the lists latch.
+static tarn_status enqueue(tarn_world *world, tarn_batch *batch) {
+    if (world->submitted_bytes + batch->bytes > world->batch_bytes)
+        return WORLD_FAIL(world, TARN_LIMIT,
+                          "the command buffers that wait for a fence would pass batch_bytes (%" PRIu64 ")",
+                          world->batch_bytes);
+    tarn_submitted *waiting = world->spare_submitted;
+    if (waiting)
+        world->spare_submitted = waiting->next;
+    else if (!(waiting = tarn_allocate(&world->env, sizeof *waiting)))
+        return TARN_NO_MEMORY;
+    swap_batches(&waiting->batch, batch);
+    world->submitted_bytes += waiting->bytes = waiting->batch.bytes;
+    waiting->next = NULL;
+    STORE(*(world->submitted ? &world->last_submitted->next : &world->submitted), waiting);
     world->last_submitted = waiting;
-    tarn_unlock(world, &world->lists_latch);
     return TARN_OK;
 }
 
-// A buffer stays in the queue after a failure that another try might not meet.
-static tarn_status play_queue(tarn_world *world) {
+tarn_status tarn_commands_submit(tarn_access access) {
+    tarn_accessor *commands;
+    TRY(enter_commands(access, true, &commands));
+    if (!commands->batch.changes.count) return TARN_OK;
+    tarn_world *world = commands->world;
     tarn_lock(world, &world->lists_latch);
-    tarn_accessor *waiting = world->submitted, *last = world->last_submitted;
+    tarn_status status = enqueue(world, &commands->batch);
+    tarn_unlock(world, &world->lists_latch);
+    return status;
+}
+
+// A buffer stays in the queue after a failure that another try might not meet.
+static tarn_status play_queue(tarn_accessor *player) {
+    tarn_world *world = player->world;
+    tarn_lock(world, &world->lists_latch);
+    tarn_submitted *waiting = world->submitted, *last = world->last_submitted;
     tarn_unlock(world, &world->lists_latch);
     while (waiting) {
         tarn_commit_result result;
-        tarn_status status = play(waiting, &result);
+        swap_batches(&player->batch, &waiting->batch);
+        tarn_status status = play(player, &result);
+        swap_batches(&player->batch, &waiting->batch);
         if (status && status != TARN_LIMIT) return status;
+        tarn_batch_clear(&waiting->batch);
         tarn_lock(world, &world->lists_latch);
-        tarn_accessor *next = waiting->next_submitted;
+        tarn_submitted *next = waiting->next;
         STORE(world->submitted, next);
+        world->submitted_bytes -= waiting->bytes;
+        waiting->next = world->spare_submitted;
+        world->spare_submitted = waiting;
         tarn_unlock(world, &world->lists_latch);
-        tarn_accessor_release(waiting);
         if (status) return FAIL(status, "%s; the command buffer was dropped", tarn_message());
         waiting = waiting == last ? NULL : next;
     }
@@ -178,9 +206,30 @@ static tarn_status play_queue(tarn_world *world) {
 }
 
 tarn_status tarn_play_submitted(tarn_world *world) {
+    tarn_accessor *player;
     if (!tarn_has_submitted(world)) return TARN_OK;
     TRY(tarn_lock_patiently(world, &world->playback_latch, "another thread's fence"));
-    tarn_status status = play_queue(world);
+    tarn_status status = tarn_accessor_acquire(world, TARN_RECORDS, &player);
+    if (!status) {
+        status = play_queue(player);
+        tarn_accessor_release(player);
+    }
     tarn_unlock(world, &world->playback_latch);
     return status;
+}
+
+static void free_list(tarn_world *world, tarn_submitted **list) {
+    tarn_lock(world, &world->lists_latch);
+    tarn_submitted *waiting = EXCHANGE(*list, NULL);
+    tarn_unlock(world, &world->lists_latch);
+    for (tarn_submitted *next; waiting; waiting = next) {
+        next = waiting->next;
+        tarn_batch_free(&world->env, &waiting->batch);
+        tarn_free(&world->env, waiting);
+    }
+}
+
+void tarn_submitted_free(tarn_world *world, bool all) {
+    free_list(world, &world->spare_submitted);
+    if (all) free_list(world, &world->submitted);
 }

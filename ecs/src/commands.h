@@ -6,6 +6,9 @@
 // Plays back the buffers that had been handed in when it was called, in order.
 tarn_status tarn_play_submitted(tarn_world *world);
 
+// Frees the memory that is kept for later buffers, and with `all` those that are waiting.
+void tarn_submitted_free(tarn_world *world, bool all);
+
 static inline bool tarn_has_submitted(const tarn_world *world) {
     return LOAD(world->submitted) != NULL;
 }

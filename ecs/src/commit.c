@@ -16,6 +16,19 @@ static tarn_status resolve_and_validate(tarn_attempt *attempt) {
     return request->validate && !reach->missed && !attempt->unsurveyed ? request->validate(attempt) : TARN_OK;
 }
 
+// Readers never make a commit fail: if it is too large to keep their snapshots, they lose them.
+static tarn_status reserve_revisions(tarn_attempt *attempt) {
+    tarn_history *history = &attempt->world->history;
+    const tarn_epoch *own = &attempt->accessor->epoch;
+    size_t births = attempt->keep_births ? attempt->birth_bytes : 0;
+    tarn_status status =
+        tarn_history_reserve(history, attempt->keep_changes ? attempt->change_bytes : 0, births, own);
+    if (LIKELY(status != TARN_LIMIT)) return status;
+    attempt->keep_changes = false;
+    attempt->keep_births = tarn_history_forgo(history, births, own);
+    return attempt->keep_births ? tarn_history_reserve(history, 0, births, own) : TARN_OK;
+}
+
 static tarn_status try_commit(tarn_attempt *attempt, tarn_journal_commit *commit, obstacle *waiting) {
     tarn_world *world = attempt->world;
     tarn_accessor *accessor = attempt->accessor;
@@ -26,13 +39,12 @@ static tarn_status try_commit(tarn_attempt *attempt, tarn_journal_commit *commit
     if (UNLIKELY(status || !accessor->batch.changes.count)) return status;
 
     void *place = NULL;
-    if (journal && UNLIKELY(status = journal->admit(journal, attempt->log_bytes, &place))) {
+    if (journal && UNLIKELY(status = journal->admit(journal, attempt->log_bytes, commit->physical, &place))) {
         if (status != TARN_BUSY) return status;
         *waiting = NEEDS_LOG_SPACE;
         return TARN_OK;
     }
-    TRY(tarn_history_reserve(&world->history, attempt->keep_changes ? attempt->change_bytes : 0,
-                             attempt->keep_births ? attempt->birth_bytes : 0, &accessor->epoch));
+    TRY(reserve_revisions(attempt));
     tarn_apply_batch(attempt);
     commit->number = tarn_history_publish(&world->history);
     // Moving rows leaves a world that was on a tick boundary on it.
@@ -45,9 +57,7 @@ static NOINLINE tarn_status wait_for(const tarn_attempt *attempt, obstacle waiti
     tarn_journal *journal = attempt->world->journal;
     if (waiting == NEEDS_PAGES) return tarn_reach_fetch(&attempt->accessor->reach);
     if (waiting == NEEDS_SURVEY) return tarn_rows_survey(attempt->accessor, attempt->unsurveyed);
-    if (attempt->request->physical)
-        return WORLD_FAIL(attempt->world, TARN_BUSY, "the log has no room for moving rows");
-    return journal->make_room(journal, attempt->log_bytes, deadline);
+    return journal->make_room(journal, attempt->log_bytes, attempt->request->physical, deadline);
 }
 
 tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request *request,
@@ -70,6 +80,7 @@ tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request
             .keep_changes = tarn_history_keeps_changes(&world->history) && !world->replaying,
             .keep_births = tarn_history_keeps_births(&world->history) && !world->replaying,
         };
+        attempt.watched = attempt.keep_births;
         status = try_commit(&attempt, &commit, &waiting);
         tarn_epoch_leave(&accessor->epoch);
         tarn_unlock(world, &world->commit_latch);
@@ -79,7 +90,7 @@ tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request
     if (UNLIKELY(!commit.number)) return status;
 
     // A sweep that fails is simply left for later.
-    if (UNLIKELY(attempt.unswept)) tarn_entity_map_sweep(accessor, attempt.unswept);
+    if (UNLIKELY(attempt.unswept)) tarn_entity_map_sweep(accessor, attempt.unswept, false);
     if (!world->journal || commit.durability == TARN_DEFERRED) return TARN_OK;
     return world->journal->settle(world->journal, &commit, &deadline);
 }

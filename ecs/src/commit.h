@@ -16,9 +16,9 @@ typedef struct tarn_commit_request {
     tarn_durability durability;
     uint32_t timeout_ms;
     uint64_t tag;
-    bool strict;            // a change that would be skipped fails the commit instead
-    bool physical;          // it only moves rows, and gives up rather than wait for the log
-    const tarn_run *placed; // recovery: where the batch's one spawn goes
+    bool strict;                                    // a change that would be skipped fails the commit instead
+    bool physical;                                  // it only moves rows, with the gate closed
+    const tarn_run *placed;                         // recovery: where the batch's one spawn goes
     tarn_status (*plan)(tarn_attempt *attempt);     // fills the batch
     tarn_status (*validate)(tarn_attempt *attempt); // once rows are resolved
     void *context;
@@ -30,6 +30,7 @@ struct tarn_attempt {
     const tarn_commit_request *request;
     uint64_t number; // the commit's, if it succeeds
     bool keep_changes, keep_births;
+    bool watched;                                // some reader may be open, so freed rows must wait
     size_t change_bytes, birth_bytes, log_bytes; // at most
     tarn_arch *unsurveyed;                       // its free rows must be found first
     tarn_arch *unswept;                          // its entity map is due for a sweep afterwards

@@ -148,7 +148,7 @@ static void tidy(tarn_accessor *accessor, tarn_arch *arch, uint64_t *allowance) 
 
     bool finished = compacting && *allowance && move_rows(accessor, arch, allowance);
     if (spare_pages) free_spare_pages(world, arch);
-    if (sweeping) tarn_entity_map_sweep(accessor, arch);
+    if (sweeping) tarn_entity_map_sweep(accessor, arch, false);
 
     tarn_lock(world, &world->commit_latch);
     if (finished) rows->compacting = false;

@@ -107,30 +107,30 @@ static void purge_some(tarn_accessor *accessor, tarn_arch *arch, uint64_t *key) 
     }
 }
 
-// The next page in turn, other than the one that new keys are going to.
-static uint64_t next_page(tarn_arch *arch) {
-    uint64_t newest = LOAD(arch->next_key) / TARN_KEYS_PER_PAGE,
-             page = tarn_column_next_page(arch->map, LOAD(arch->sweep_page));
-    if (page >= newest) page = tarn_column_next_page(arch->map, 0);
-    if (page >= newest) return TARN_NO_PAGE;
-    STORE(arch->sweep_page, page + 1);
-    return page;
-}
-
-tarn_status tarn_entity_map_sweep(tarn_accessor *accessor, tarn_arch *arch) {
+tarn_status tarn_entity_map_sweep(tarn_accessor *accessor, tarn_arch *arch, bool whole) {
     tarn_world *world = accessor->world;
     tarn_lock(world, &world->commit_latch);
     uint64_t pages = min_u64(arch->unswept_deaths / DEATHS_PER_PAGE, MOST_PAGES);
     arch->unswept_deaths -= pages * DEATHS_PER_PAGE;
-    bool purging = arch->tombstones > arch->in_tree / 2;
+    bool purging = arch->tombstones > (whole ? 0 : arch->in_tree / 2);
     tarn_unlock(world, &world->commit_latch);
 
     for (uint64_t key = 0; purging && key < TARN_KEY_LIMIT;)
         TRY(exclusively(accessor, arch, &key, purge_some));
-    for (uint64_t first = TARN_NO_PAGE; pages; pages--) {
-        uint64_t page = next_page(arch);
-        if (page == TARN_NO_PAGE || page == first) break;
-        if (first == TARN_NO_PAGE) first = page;
+    if (whole) STORE(arch->sweep_page, 0);
+    // It wraps round at most once, and never looks at a page twice.
+    bool wrapped = whole;
+    for (uint64_t start = LOAD(arch->sweep_page), from = start; pages || whole;) {
+        uint64_t page = tarn_column_next_page(arch->map, from);
+        // New keys are going to the last page.
+        if (page >= LOAD(arch->next_key) / TARN_KEYS_PER_PAGE || (wrapped && !whole && page >= start)) {
+            if (wrapped) break;
+            wrapped = true;
+            from = 0;
+            continue;
+        }
+        STORE(arch->sweep_page, from = page + 1);
+        pages -= pages != 0;
         TRY(exclusively(accessor, arch, &page, evacuate));
         if (page != TARN_NO_PAGE) drop_if_empty(accessor, arch, page);
     }

@@ -50,9 +50,10 @@ ALWAYS_INLINE tarn_status tarn_entity_map_read(tarn_accessor *accessor, const ta
                                                   : tarn_entity_map_read_tree(accessor, arch, id, entry);
 }
 
-// Looks at a number of pages in proportion to the deaths since the last sweep. It changes nothing that a
+// Looks at the whole map, or at a number of pages in proportion to the deaths since the last sweep.
+// It changes nothing that a
 // program can see, and is not logged. Call it with no latch but the fence's, outside the epoch.
-tarn_status tarn_entity_map_sweep(tarn_accessor *accessor, tarn_arch *arch);
+tarn_status tarn_entity_map_sweep(tarn_accessor *accessor, tarn_arch *arch, bool whole);
 
 // Whether a sweep would look at any page.
 static inline bool tarn_entity_map_sweep_is_due(const tarn_arch *arch) {

@@ -4,7 +4,7 @@ static bool is_callers(uint64_t writer) {
     return writer >> 1 == tarn_thread_id();
 }
 
-static bool caller_is_through(const tarn_world *world, const tarn_accessor *other_than) {
+bool tarn_gate_holds_caller(const tarn_world *world, const tarn_accessor *other_than) {
     for (const tarn_accessor *accessor = LOAD(world->accessors); accessor; accessor = accessor->next)
         if (accessor != other_than && is_callers(LOAD(accessor->writer))) return true;
     return false;
@@ -13,7 +13,7 @@ static bool caller_is_through(const tarn_world *world, const tarn_accessor *othe
 tarn_status tarn_gate_await(tarn_accessor *accessor) {
     tarn_world *world = accessor->world;
     // The closer is waiting for this thread's other accessor, so waiting for the closer would never end.
-    if (caller_is_through(world, accessor)) {
+    if (tarn_gate_holds_caller(world, accessor)) {
         FETCH_ADD(world->gate_crossings, 1);
         return TARN_OK;
     }

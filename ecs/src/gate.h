@@ -29,6 +29,9 @@ static inline void tarn_gate_keep_for_borrow(tarn_accessor *accessor) {
     if (accessor->writers == 1) STORE_RELAXED(accessor->writer, LOAD_RELAXED(accessor->writer) | 1);
 }
 
+// Whether this thread is through the gate, on an accessor other than the one given.
+bool tarn_gate_holds_caller(const tarn_world *world, const tarn_accessor *other_than);
+
 // TARN_BUSY if this thread is through the gate. With `end_borrows`, its borrowed pointers are given up first.
 tarn_status tarn_gate_check_caller(tarn_world *world, bool end_borrows);
 

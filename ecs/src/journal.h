@@ -16,10 +16,12 @@ typedef struct tarn_journal tarn_journal;
 
 // Unless a comment says otherwise, each is called with no latch, outside any epoch.
 struct tarn_journal {
+    tarn_durability default_durability;
+
     // Under the commit latch: finds room for a commit of up to `size` bytes. It leaves `place` NULL if the
     // commit needs no logging. TARN_BUSY, with no message, means: call make_room, and try again.
-    tarn_status (*admit)(tarn_journal *journal, size_t size, void **place);
-    tarn_status (*make_room)(tarn_journal *journal, size_t size, tarn_deadline *deadline);
+    tarn_status (*admit)(tarn_journal *journal, size_t size, bool physical, void **place);
+    tarn_status (*make_room)(tarn_journal *journal, size_t size, bool physical, tarn_deadline *deadline);
     // Under the same hold of the latch, once the commit is visible: logs the `size` bytes that were placed.
     void (*append)(tarn_journal *journal, size_t size, const tarn_journal_commit *commit);
     // Afterwards: waits for as long as the commit's mode asks.
@@ -44,6 +46,10 @@ struct tarn_journal {
     // Frees the world too.
     tarn_status (*close)(tarn_journal *journal, bool abandon);
 };
+
+static inline tarn_durability tarn_journal_mode(const tarn_journal *journal, tarn_durability asked) {
+    return asked ? asked : journal->default_durability;
+}
 
 // Under the commit latch, with the gate closed.
 static inline void tarn_tick_end(tarn_world *world) {

@@ -109,6 +109,17 @@ static inline tarn_status tarn_check_links(const tarn_world *world, const tarn_c
     return UNLIKELY(comp->link_count) ? tarn_check_each_link(world, comp, values, count) : TARN_OK;
 }
 
+// loop_copies.c. While a loop's step is writing to a copy, these keep calls by id in step with it.
+
+// Before a read: stages what has been written there for the entity, or with a null id for all.
+tarn_status tarn_copies_flush(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp);
+// After a write: puts the value there too.
+void tarn_copies_refresh(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp, const void *value);
+
+ALWAYS_INLINE tarn_status tarn_before_read(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp) {
+    return UNLIKELY(accessor->open_copies) ? tarn_copies_flush(accessor, id, comp) : TARN_OK;
+}
+
 // structure.c
 
 // Adds one change to the batch, for which room is reserved, and a copy of its value unless it commits at
@@ -122,6 +133,8 @@ ALWAYS_INLINE tarn_change *tarn_stage(tarn_accessor *accessor, tarn_op op, tarn_
         tarn_batch_push(batch, op, id, arch, slot,
                         value && slot->values ? tarn_batch_keep(batch, slot->comp, value, 1) : NULL);
     if (op != TARN_OP_SPAWN) tarn_batch_link(batch, change, previous);
+    if (UNLIKELY(accessor->open_copies) && change->value)
+        tarn_copies_refresh(accessor, id, slot->comp, change->value);
     if (accessor->settings & TARN_STAGES) STORE_RELAXED(accessor->head.fast_serial, UINT64_MAX);
     return change;
 }

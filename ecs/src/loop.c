@@ -74,8 +74,7 @@ tarn_iter tarn_iterate(tarn_access access, tarn_query *query) {
 }
 
 ALWAYS_INLINE tarn_status end_step(tarn_loop *loop, bool keep_writes) {
-    tarn_status status =
-        UNLIKELY(loop->copied & loop->written) && keep_writes ? tarn_loop_write_back(loop) : TARN_OK;
+    tarn_status status = UNLIKELY(loop->shares_copies) ? tarn_loop_end_copies(loop, keep_writes) : TARN_OK;
     for (uint32_t used = loop->used; used; used &= used - 1) STORE(loop->held[lowest_bit(used)], NULL);
     if (loop->ids) {
         STORE(loop->held[TARN_MAX_TERMS], NULL);
@@ -183,9 +182,10 @@ ALWAYS_INLINE void set_step(tarn_loop *loop, uint64_t first, uint64_t end) {
     loop->next_row = end;
 }
 
-// The matching rows of the evaluated cluster that have the same components as the run.
-static uint64_t rows_like_the_run(const tarn_loop *loop) {
-    uint64_t alike = loop->matches;
+// The matching rows of the evaluated cluster that have the same components as the run. Those whose in-place
+// values must be copied from the batch get runs of their own, so that the others stay in place.
+static uint64_t rows_like_the_run(const tarn_loop *loop, bool unplaced) {
+    uint64_t alike = loop->matches & (unplaced ? loop->unplaced : ~loop->unplaced);
     for (uint32_t i = 0; i < loop->query->readable_count; i++)
         alike &= loop->step_enabled >> i & 1 ? loop->cursors[i].enabled : ~loop->cursors[i].enabled;
     return alike;
@@ -196,10 +196,12 @@ static tarn_status gather_run(tarn_loop *loop, uint64_t commit, uint64_t first) 
     loop->step_enabled = 0;
     for (uint32_t i = 0; i < loop->query->readable_count; i++)
         loop->step_enabled |= (uint32_t)(loop->cursors[i].enabled >> first % 64 & 1) << i;
-    uint64_t limit = run_limit(loop, first), end = first + bit_run(rows_like_the_run(loop), first % 64);
+    bool unplaced = loop->unplaced & bit_of(first);
+    uint64_t limit = run_limit(loop, first),
+             end = first + bit_run(rows_like_the_run(loop, unplaced), first % 64);
     for (uint64_t more = 64; more == 64 && end % 64 == 0 && end < limit; end += more) {
         TRY(tarn_loop_evaluate(loop, commit, end / 64));
-        more = bit_run(rows_like_the_run(loop), 0);
+        more = bit_run(rows_like_the_run(loop, unplaced), 0);
     }
     set_step(loop, first, min_u64(end, limit));
     return TARN_OK;

@@ -39,12 +39,15 @@ typedef struct tarn_loop {
     // The evaluated cluster, which holds while the archetype's structure and the batch stay as they were.
     uint64_t cluster, stamp, changes;
     uint64_t occupied, matches;
+    uint64_t unplaced; // rows with an in-place value that is still in the batch
 
     // The current step. Each mask has a bit for each term.
     uint64_t first, count, step_matches;
     uint32_t step_enabled; // the run has the component
     uint32_t used, copied, written, marked;
     const tarn_id *ids;
+    bool shares_copies; // it counts in its accessor's open_copies
+    uint64_t last_found;
 
     tarn_cursor cursors[TARN_MAX_TERMS];
     void *held[TARN_MAX_TERMS + 2]; // a page for each term, and two of ids
@@ -76,9 +79,22 @@ tarn_status tarn_loop_evaluate(tarn_loop *loop, uint64_t commit, uint64_t cluste
 // Moves `next_row` past clusters where nobody has a required added component.
 tarn_status tarn_loop_skip_empty(tarn_loop *loop);
 
-// loop_columns.c
-tarn_status tarn_loop_write_back(tarn_loop *loop);
+// loop_columns.c: sets `loop->ids`.
+tarn_status tarn_loop_find_ids(tarn_loop *loop);
+
+// loop_copies.c
+
+// Whether the batch holds any of the step's values of a term.
+tarn_status tarn_loop_holds_values(tarn_loop *loop, uint32_t term, bool *holds);
+// Makes the term's cursor a copy of the step's values.
+tarn_status tarn_loop_copy(tarn_loop *loop, uint32_t term, bool write);
+// Takes in what was written to copies. Values that land in place are kept in any case.
+tarn_status tarn_loop_end_copies(tarn_loop *loop, bool keep_staged);
 void tarn_loop_free_buffers(tarn_loop *loop);
+
+static inline uint64_t *tarn_copy_marks(const tarn_cursor *cursor) {
+    return (uint64_t *)(void *)(cursor->buffer + 2 * (size_t)TARN_PAGE_SIZE);
+}
 
 static inline tarn_id tarn_loop_spawned_id(const tarn_loop *loop, uint64_t row) {
     return loop->accessor->batch.changes.items[loop->spawn - 1].id + (row << 16);
@@ -87,6 +103,12 @@ static inline tarn_id tarn_loop_spawned_id(const tarn_loop *loop, uint64_t row) 
 // Whether the accessor's own changes may touch the current archetype.
 static inline bool tarn_loop_sees_values(const tarn_loop *loop) {
     return tarn_sees_batch(loop->accessor) && loop->accessor->batch.routes & bit_of(loop->arch->route);
+}
+
+// Whether they may include values of the slot. A spawn may leave zeros, which are not kept as values.
+static inline bool tarn_loop_may_hold(const tarn_loop *loop, const tarn_slot *slot) {
+    return loop->spawn ||
+           (loop->accessor->batch.valued & bit_of(slot->comp->number) && tarn_loop_sees_values(loop));
 }
 
 // Whether they may change which of its rows match.

@@ -1,4 +1,5 @@
 // Which rows a loop visits: the masks as its accessor sees them, put through the query's terms.
+#include "ecs/src/lookup.h"
 #include "ecs/src/loop.h"
 
 // A cluster's masks, with each term's present mask beside its cursor's enabled one.
@@ -82,6 +83,7 @@ static void see_staged(tarn_loop *loop, tarn_id id, uint64_t bit, masks *seen) {
         tarn_cursor *cursor = &loop->cursors[i];
         tarn_staged staged =
             cursor->slot ? tarn_batch_view(batch, latest, id, cursor->slot) : (tarn_staged){0};
+        if (staged.has_value && !tarn_stages(loop->accessor, cursor->slot->comp)) loop->unplaced |= bit;
         if (!staged.has_state) continue;
         seen->present[i] =
             staged.state == TARN_STATE_ABSENT ? seen->present[i] & ~bit : seen->present[i] | bit;
@@ -150,6 +152,7 @@ tarn_status tarn_loop_evaluate(tarn_loop *loop, uint64_t commit, uint64_t cluste
     masks seen;
     uint64_t stamp;
     loop->cluster = UINT64_MAX;
+    loop->unplaced = 0;
     TRY(read_cluster(loop, commit, cluster, &seen, &stamp));
     if (seen.occupied && tarn_loop_sees_structure(loop)) TRY(see_batch(loop, cluster, &seen));
     apply_terms(loop, &seen);

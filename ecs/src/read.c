@@ -39,6 +39,7 @@ static tarn_status read_value(tarn_accessor *accessor, tarn_id id, const tarn_co
     if (UNLIKELY(!value && comp->size))
         return WORLD_FAIL(accessor->world, TARN_INVALID, "the place for the %s is null", comp->name);
     TRY(tarn_observe(accessor, id, comp, true));
+    TRY(tarn_before_read(accessor, id, comp));
     tarn_found found;
     tarn_status status;
     do {

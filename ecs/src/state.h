@@ -153,7 +153,8 @@ struct tarn_world {
     tarn_latch tree_latch, schema_latch;
     tarn_latch playback_latch; // held by the fence that is playing back what was handed in
     tarn_latch lists_latch;    // guards the lists of queries and of buffers handed in; taken last
-    struct tarn_accessor *submitted, *last_submitted;
+    struct tarn_submitted *submitted, *last_submitted, *spare_submitted;
+    uint64_t submitted_bytes;
     tarn_named *comp_names[TARN_NAME_BUCKETS], *arch_names[TARN_NAME_BUCKETS];
     struct tarn_query *queries;
     VECTOR(const void *) retired; // replaced while readers might be using it; freed with the world

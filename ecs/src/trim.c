@@ -1,5 +1,7 @@
 // tarn_trim: giving back what a world has grown into and no longer needs.
+#include "ecs/src/commands.h"
 #include "ecs/src/compact.h"
+#include "ecs/src/entity_map.h"
 #include "ecs/src/gate.h"
 #include "ecs/src/journal.h"
 
@@ -13,6 +15,8 @@ static tarn_status compact_fully(tarn_world *world) {
         moved = tarn_compact(accessor);
         tarn_gate_open(world);
     }
+    for (uint32_t route = 1; !status && route <= LOAD(world->arch_count); route++)
+        status = tarn_entity_map_sweep(accessor, world->archs[route], true);
     tarn_accessor_release(accessor);
     return status;
 }
@@ -21,6 +25,7 @@ tarn_status tarn_trim(tarn_world *world) {
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     if (!world->read_only) TRY(compact_fully(world));
     tarn_accessors_free(world, false);
+    tarn_submitted_free(world, false);
     tarn_lock(world, &world->commit_latch);
     tarn_history_collect(&world->history);
     tarn_history_trim(&world->history);

@@ -1,5 +1,6 @@
 // A world's life, and its statistics.
 #include "ecs/src/accessor.h"
+#include "ecs/src/commands.h"
 #include "ecs/src/journal.h"
 #include "ecs/src/query.h"
 #include "ecs/src/rows.h"
@@ -64,6 +65,7 @@ void tarn_world_ready(tarn_world *world) {
 void tarn_world_free(tarn_world *world) {
     tarn_env env = world->env;
     tarn_accessors_free(world, true);
+    tarn_submitted_free(world, true);
     tarn_queries_free(world);
     tarn_schema_free(world);
     if (world->history.env) tarn_history_free(&world->history);

@@ -30,6 +30,7 @@ ALWAYS_INLINE tarn_status stage_value(tarn_accessor *accessor, tarn_id id, const
     const tarn_comp *comp = found->slot->comp;
     if (found->staged.own_value) {
         *kept = memmove(found->staged.own_value, value, comp->size);
+        if (UNLIKELY(accessor->open_copies)) tarn_copies_refresh(accessor, id, comp, *kept);
         return TARN_OK;
     }
     TRY(tarn_stage_reserve(accessor, 1, 1, comp->size + comp->align));
@@ -64,6 +65,7 @@ ALWAYS_INLINE tarn_status write_found(tarn_accessor *accessor, uint64_t commit, 
     if (staging || found.staged.has_value) return stage_value(accessor, id, &found, value, &cell);
     TRY(find_cell(accessor, commit, &found, true, &cell));
     tarn_store_value(cell, value, comp->size);
+    if (UNLIKELY(accessor->open_copies)) tarn_copies_refresh(accessor, id, comp, value);
     return TARN_OK;
 }
 
@@ -150,6 +152,7 @@ static tarn_status borrow(tarn_access access, tarn_id id, const tarn_component *
                           comp->name, comp->size ? "Versioned" : "a tag");
     if (write && !(accessor->settings & TARN_IN_PLACE)) return tarn_refuse_write(accessor, comp);
     TRY(tarn_observe(accessor, id, comp, false));
+    TRY(tarn_before_read(accessor, id, comp));
     if (write) TRY(tarn_gate_enter(accessor));
     tarn_status status;
     do {
@@ -173,4 +176,5 @@ tarn_status tarn_borrow_value_mut(tarn_access access, tarn_id id, const tarn_com
 void tarn_borrow_end(tarn_access access) {
     tarn_accessor *accessor = tarn_accessor_of(access);
     if (accessor && accessor->borrowing) tarn_accessor_end_borrow(accessor);
+    if (accessor) STORE(accessor->borrowed_page, NULL);
 }

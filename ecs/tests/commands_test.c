@@ -204,21 +204,36 @@ WORLD_TEST(a_buffer_that_lost_part_of_a_written_column_must_be_cleared, .batch_b
     CHECK_EQ(play(commands).commit, 0);
 }
 
-WORLD_TEST(commands_that_pass_a_limit_at_playback_are_kept_but_a_fence_drops_them,
-           .revision_bytes = 1 << 20) {
+WORLD_TEST(commands_that_pass_a_limit_at_playback_are_kept_but_a_fence_drops_them, .batch_bytes = 1 << 20) {
     enum { COUNT = 40000 };
     static tarn_id ids[COUNT];
     for (size_t i = 0; i < COUNT; i += 1000) spawn_many(f->direct, A(Port), 1000, 1, ids + i);
-    open_snapshot(f);
     tarn_access large = open_commands(f), small = open_commands(f);
-    for (size_t i = 0; i < COUNT; i++) OK(PUT(large, ids[i], Wallet, 7777));
-    for (int i = 0; i < 2; i++) CHECK_FAILS(tarn_playback(large, NULL), TARN_LIMIT, "revision_bytes");
+    OK(PUT(large, ids[0], Wallet, 7777));
+    OK(tarn_destroy_matching(large, QUERY(f, .archetype = A(Port)), NULL));
+    for (int i = 0; i < 2; i++) CHECK_FAILS(tarn_playback(large, NULL), TARN_LIMIT, "batch_bytes");
     OK(tarn_commands_submit(large));
     OK(PUT(small, ids[1], Wallet, 99));
     OK(tarn_commands_submit(small));
-    CHECK_FAILS(tarn_fence(f->world), TARN_LIMIT, "revision_bytes");
+    CHECK_FAILS(tarn_fence(f->world), TARN_LIMIT, "batch_bytes");
     CHECK_EQ(tarn_tick(f->world), 0);
     OK(tarn_fence(f->world));
     CHECK_EQ(NUMBER(f->direct, ids[0], Wallet), 1);
     CHECK_EQ(NUMBER(f->direct, ids[1], Wallet), 99);
+}
+
+WORLD_TEST(buffers_that_wait_for_a_fence_share_one_budget_and_take_no_accessors, .batch_bytes = 1 << 16) {
+    tarn_id id = spawn(f->direct, A(Port), 1);
+    tarn_access commands = open_commands(f);
+    int64_t submitted = 0;
+    do OK(PUT(commands, id, Wallet, submitted + 1));
+    while (!tarn_commands_submit(commands) && ++submitted < 100000);
+    CHECK_FAILS(tarn_commands_submit(commands), TARN_LIMIT, "batch_bytes");
+    CHECK(submitted > 100);
+    CHECK_EQ(stats_of(f).open_accessors, 2);
+    OK(tarn_fence(f->world));
+    CHECK_EQ(NUMBER(f->direct, id, Wallet), submitted);
+    OK(tarn_commands_submit(commands));
+    OK(tarn_fence(f->world));
+    CHECK_EQ(NUMBER(f->direct, id, Wallet), submitted + 1);
 }

@@ -43,6 +43,7 @@ static uint64_t oldest_chunk_commit(const tarn_revisions *revisions) {
 static void free_through(tarn_history *history, tarn_revisions *revisions, uint64_t commit) {
     while (revisions->chunks && oldest_chunk_commit(revisions) <= commit) {
         tarn_chunk *chunk = revisions->oldest;
+        revisions->freed = oldest_chunk_commit(revisions);
         revisions->oldest = chunk->next;
         revisions->chunks--;
         add_spare(history, chunk);
@@ -76,11 +77,13 @@ tarn_horizon tarn_history_horizon(tarn_history *history) {
         // In this order: a loop's claim is made while the snapshot's is held.
         uint64_t commit = LOAD_ORDERED(snapshot->commit), loop = LOAD(snapshot->loop);
         if (commit >= history->changes.floor) horizon.changes = min_u64(horizon.changes, commit);
-        if (loop >= history->births.floor) horizon.births = min_u64(horizon.births, loop);
-        // A loop that is too old may still hold pointers to rows.
+        // A loop that is too old may still hold pointers to rows, and its claim may stand for newer loops.
+        horizon.births = min_u64(horizon.births, max_u64(loop, history->births.floor));
         horizon.rows = min_u64(horizon.rows, loop);
     }
-    horizon.births = min_u64(horizon.births, horizon.changes);
+    // A claim that is about to be withdrawn and made again can be older than what has been freed.
+    horizon.changes = max_u64(horizon.changes, history->changes.freed);
+    horizon.births = max_u64(min_u64(horizon.births, horizon.changes), history->births.freed);
     horizon.rows = min_u64(horizon.rows, horizon.changes);
     return horizon;
 }
@@ -125,6 +128,14 @@ tarn_status tarn_history_make_room(tarn_history *history, size_t changes, size_t
     }
     while (history->spare_chunks < needed) raise_floor(history, own);
     return TARN_OK;
+}
+
+bool tarn_history_forgo(tarn_history *history, size_t births, const tarn_epoch *own) {
+    bool keeps_births = chunks_for(births) <= history->budget_chunks;
+    STORE(history->changes.floor, history->commit + 1);
+    if (!keeps_births) STORE(history->births.floor, history->commit + 1);
+    tarn_epochs_settle(history->epochs, own);
+    return keeps_births;
 }
 
 void tarn_revisions_next_chunk(tarn_history *history, tarn_revisions *revisions) {

@@ -42,6 +42,7 @@ typedef struct tarn_revisions {
     char *at CACHE_ALIGNED, *end;
     struct tarn_chunk *oldest, *newest;
     uint64_t last_commit, chunks;
+    uint64_t freed; // the newest commit whose revisions have been freed
 } tarn_revisions;
 
 // One reader's claims on the past. Each is a commit number, or TARN_NO_COMMIT.
@@ -130,6 +131,11 @@ static inline tarn_status tarn_history_reserve(tarn_history *history, size_t cha
         return TARN_OK;
     return tarn_history_make_room(history, changes, births, own);
 }
+
+// Under the latch, for a commit whose revisions would pass the whole budget: gives up on every snapshot, so
+// that it need save no changes. Returns false if it had to give up on every loop too, and need save no
+// births.
+bool tarn_history_forgo(tarn_history *history, size_t births, const tarn_epoch *own);
 
 void tarn_revisions_next_chunk(tarn_history *history, tarn_revisions *revisions);
 

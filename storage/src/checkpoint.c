@@ -202,7 +202,8 @@ tarn_status tarn_store_finish(tarn_store *store) {
     bool more = store->checkpoint.open;
     cache_unlock(store);
     while (more) {
-        TRY(tarn_failure_keep(&store->failure, tarn_writing_lock(store)));
+        // Its holder is only writing to the same backend, so this is no worse than the writes below.
+        tarn_latch_lock(store->env, &store->writing);
         tarn_status status = tarn_checkpoint_write_some(store, &more);
         if (!status && !more) status = conclude(store);
         tarn_failure_keep(&store->failure, status);

@@ -1,6 +1,7 @@
 // Begin, commit and rollback, the read set, and the retry helper.
 #include "txn/src/transaction.h"
 
+#include "ecs/src/journal.h"
 #include "ecs/src/query.h"
 
 // A repeat is looked for only among the last few, which catches a read followed by its write.
@@ -110,12 +111,15 @@ static void count_in_unit(tarn_unit *unit, uint64_t commit) {
         continue;
 }
 
+static tarn_durability durability_of(const tarn_txn_options *options) {
+    return options->unit ? options->unit->durability : options->durability;
+}
+
 static tarn_status commit_staged(tarn_accessor *accessor, uint64_t *commit) {
     tarn_world *world = accessor->world;
     tarn_transaction *txn = accessor->observer_state;
     const tarn_txn_options *options = &txn->options;
-    tarn_commit_request request = {.durability =
-                                       options->unit ? options->unit->durability : options->durability,
+    tarn_commit_request request = {.durability = durability_of(options),
                                    .timeout_ms = options->timeout_ms,
                                    .tag = options->tag,
                                    .validate = tarn_validate};
@@ -131,6 +135,17 @@ static tarn_status commit_staged(tarn_accessor *accessor, uint64_t *commit) {
     return status;
 }
 
+// "It is there already, so I need not write it" must be as safe to acknowledge as writing it.
+static tarn_status commit_nothing(const tarn_accessor *accessor, uint64_t *commit) {
+    tarn_journal *journal = accessor->world->journal;
+    const tarn_transaction *txn = accessor->observer_state;
+    *commit = accessor->snapshot.commit;
+    if (!journal || !(accessor->settings & TARN_STAGES) ||
+        tarn_journal_mode(journal, durability_of(&txn->options)) != TARN_IMMEDIATE)
+        return TARN_OK;
+    return journal->flush(journal, *commit);
+}
+
 tarn_status tarn_commit(tarn_access access, uint64_t *commit) {
     tarn_accessor *accessor;
     uint64_t number = 0;
@@ -142,7 +157,7 @@ tarn_status tarn_commit(tarn_access access, uint64_t *commit) {
     if (!status && accessor->batch.changes.count)
         status = commit_staged(accessor, &number);
     else if (!status)
-        number = accessor->snapshot.commit;
+        status = commit_nothing(accessor, &number);
     tarn_accessor_release(accessor);
     if (commit) *commit = number;
     return status;

@@ -54,8 +54,8 @@ typedef struct tarn_playback_result {
 tarn_status tarn_playback(tarn_access commands, tarn_playback_result *result);
 
 // Hands the commands to the world, for the next fence to play back in the order they were handed in. The
-// buffer is empty and ready for more. Commands that turn out to pass a limit are dropped whole, and that
-// fence fails with TARN_LIMIT.
+// buffer is empty and ready for more. All that are waiting share one batch_bytes. Commands that turn out to
+// pass a limit are dropped whole, and that fence fails with TARN_LIMIT.
 tarn_status tarn_commands_submit(tarn_access commands);
 
 // Drops the commands.

@@ -90,8 +90,8 @@ tarn_status tarn_get_values(tarn_access access, const tarn_id *ids, size_t count
 tarn_status tarn_set_value(tarn_access access, tarn_id id, const tarn_component *component,
                            const void *value);
 
-// Points at an in-place value, with no copy. The pointer is good until the accessor's next call, or until
-// this thread runs a fence. A writable one holds up other threads' fences until then.
+// Points at an in-place value, with no copy. The pointer is good until the accessor's next call returns, or
+// until this thread runs a fence. A writable one holds up other threads' fences until then.
 #define tarn_borrow(access, id, Type, pointer)                 \
     tarn_borrow_value((access), (id), TARN_COMPONENT_OF(Type), \
                       ((void)sizeof(TARN_IN(Type, *(pointer))), (const void **)(pointer)))

@@ -10,7 +10,8 @@
 // null column. Look at the status afterwards if the world is larger than its cache, or the snapshot old.
 //
 // The loop's body may spawn, destroy, add and remove. Every entity that matched at the start, and still does
-// when its run is yielded, is visited once; none spawned since is.
+// when its run is yielded, is visited once; none spawned since is. A full log cannot be emptied while the
+// thread holds a writable run, so a commit that finds it so is TARN_BUSY.
 #ifndef TARN_ITERATE_H
 #define TARN_ITERATE_H
 
@@ -77,7 +78,7 @@ typedef struct tarn_loop_options {
     // Yield clusters of 64 slots with masks, instead of runs. A component over 256 bytes makes them smaller.
     bool clusters;
     // Visit only one of `parts` disjoint shares, for the program's own threads. Together they cover the
-    // query, provided that no fence runs between the start of the first and the end of the last.
+    // query, provided that no fence or trim runs between the start of the first and the end of the last.
     uint32_t part, parts;
     uint64_t reserved[2];
 } tarn_loop_options;
@@ -101,7 +102,8 @@ const tarn_id *tarn_ids(tarn_iter *it);
 const void *tarn_iter_column(tarn_iter *it, const tarn_component *component);
 
 // The same for writing; the whole run counts as changed. Versioned columns need a transaction or a command
-// buffer. What those must stage or record is written to a copy, which the next step takes in.
+// buffer. What those must stage or record is written to a copy, which the next step takes in. The accessor's
+// reads and writes by id see the copy and change it, as if it were the column.
 #define tarn_column_mut(it, Type) ((Type *)tarn_iter_column_mut((it), TARN_COMPONENT_OF(Type)))
 void *tarn_iter_column_mut(tarn_iter *it, const tarn_component *component);
 

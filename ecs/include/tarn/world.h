@@ -30,7 +30,8 @@ tarn_status tarn_create(const tarn_world_options *options, tarn_world **world);
 // call may be running. Accepts NULL.
 tarn_status tarn_close(tarn_world *world);
 
-// Frees the world as a crash would: no fence, and nothing more is written.
+// Frees the world as a crash would, with no fence and no flush. After a failure in the middle of a tick, use
+// this: tarn_close would store the half that was done.
 void tarn_abandon(tarn_world *world);
 
 // Ends a tick. It plays back the command buffers that were handed in, compacts sparse archetypes a little,
