@@ -159,7 +159,8 @@ static tarn_status open_kind(tarn_world *world, uint32_t settings, tarn_access *
 }
 
 tarn_status tarn_direct_open(tarn_world *world, tarn_access *access) {
-    return open_kind(world, TARN_IN_PLACE | TARN_COMMITS, access);
+    bool alone = world && world->solitary && !world->stored;
+    return open_kind(world, TARN_IN_PLACE | TARN_COMMITS | (alone ? TARN_ALONE : 0), access);
 }
 
 tarn_status tarn_snapshot_open(tarn_world *world, tarn_access *access) {

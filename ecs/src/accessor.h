@@ -14,6 +14,7 @@ enum {
     TARN_DISCIPLINE = 1 << 5, // SingleVersion writes are staged too
     TARN_STAGE_ALL = 1 << 6,  // and Transient ones
     TARN_TRANSACTION = 1 << 7,
+    TARN_ALONE = 1 << 8, // it commits, in a single-threaded world in memory
     TARN_BATCHES = TARN_COMMITS | TARN_STAGES | TARN_RECORDS,
     TARN_WRITES = TARN_IN_PLACE | TARN_BATCHES,
 };

@@ -22,6 +22,7 @@ typedef struct tarn_init {
     tarn_slot *slot;
     const void *value; // NULL for zeros
     bool each, enabled;
+    void *cell; // as an attempt at a spawn of one entity finds it
 } tarn_init;
 
 // Changes refer to each other by position plus one, so that zero is none.
@@ -35,6 +36,7 @@ typedef struct tarn_change {
     uint32_t previous; // the last earlier change to this entity
     uint32_t spawn;    // the change in this batch that spawns it
     uint32_t first_init, init_count;
+    bool complete; // a spawn that enables every listed component
 
     // What each attempt at the commit finds.
     uint32_t row; // of a spawn: its first in the accessor's list of runs

@@ -1,8 +1,8 @@
 #include "ecs/src/commit.h"
 
-#include "ecs/src/entity_map.h"
+#include "ecs/src/apply.h"
 #include "ecs/src/journal.h"
-#include "ecs/src/rows.h"
+#include "ecs/src/prepare.h"
 
 // What an attempt must wait for before it can succeed.
 typedef enum obstacle { NO_OBSTACLE, NEEDS_PAGES, NEEDS_SURVEY, NEEDS_LOG_SPACE } obstacle;
@@ -77,6 +77,8 @@ tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request
             .accessor = accessor,
             .request = request,
             .number = world->history.commit + 1,
+            .strict = request->strict,
+            .replaying = world->replaying,
             .keep_changes = tarn_history_keeps_changes(&world->history) && !world->replaying,
             .keep_births = tarn_history_keeps_births(&world->history) && !world->replaying,
         };

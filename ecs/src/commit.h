@@ -29,6 +29,7 @@ struct tarn_attempt {
     tarn_accessor *accessor;
     const tarn_commit_request *request;
     uint64_t number; // the commit's, if it succeeds
+    bool strict, replaying;
     bool keep_changes, keep_births;
     bool watched;                                // some reader may be open, so freed rows must wait
     size_t change_bytes, birth_bytes, log_bytes; // at most
@@ -48,12 +49,6 @@ tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request
 
 // For a direct accessor: commits strictly, and empties the batch.
 tarn_status tarn_commit_now(tarn_accessor *accessor);
-
-// prepare.c
-tarn_status tarn_prepare_batch(tarn_attempt *attempt);
-
-// apply.c
-void tarn_apply_batch(tarn_attempt *attempt);
 
 // record.c: writes the changes that were applied to stored archetypes, and returns their size.
 size_t tarn_batch_encode(const tarn_accessor *accessor, void *place);

@@ -1,7 +1,7 @@
 // The gate keeps in-place writers away while a fence captures their writes, moves rows or cuts a checkpoint.
 //
 // A writer announces itself and then looks at the gate; the closer shuts the gate and then looks for writers.
-// An accessor's `writer` word is its thread's id doubled, plus one if all it has is a borrowed pointer.
+// An accessor's `writer` word is its thread's id doubled, plus one if its own thread's fence may let it out.
 #ifndef TARN_ECS_GATE_H
 #define TARN_ECS_GATE_H
 
@@ -12,7 +12,8 @@ tarn_status tarn_gate_await(tarn_accessor *accessor);
 // Outside its epoch. Calls nest.
 static inline tarn_status tarn_gate_enter(tarn_accessor *accessor) {
     uint64_t writer = (uint64_t)tarn_thread_id() << 1;
-    if (accessor->writers++ || accessor->world->solitary) {
+    // Its own thread's fence may have let it out since it last entered.
+    if ((accessor->writers++ && LOAD_RELAXED(accessor->writer)) || accessor->world->solitary) {
         STORE_RELAXED(accessor->writer, writer);
         return TARN_OK;
     }
@@ -24,8 +25,8 @@ static inline void tarn_gate_leave(tarn_accessor *accessor) {
     if (--accessor->writers == 0) STORE(accessor->writer, 0);
 }
 
-// What it entered for is a borrowed pointer, which its own thread's fence may end.
-static inline void tarn_gate_keep_for_borrow(tarn_accessor *accessor) {
+// All that it still has is a borrowed pointer, or a loop whose run is not writable yet.
+static inline void tarn_gate_linger(tarn_accessor *accessor) {
     if (accessor->writers == 1) STORE_RELAXED(accessor->writer, LOAD_RELAXED(accessor->writer) | 1);
 }
 

@@ -269,7 +269,7 @@ bool tarn_next(tarn_iter *it) {
     // Staying through the gate from one writable run to the next saves a memory barrier.
     bool stays = loop->written && !LOAD_RELAXED(loop->accessor->world->gate_closed);
     tarn_status status = end_step(loop, true);
-    if (!stays) stop_writing(loop);
+    stays && loop->writing ? tarn_gate_linger(loop->accessor) : stop_writing(loop);
 
     if (LIKELY(!status && loop->next_row < loop->rows && !loop->options.clusters &&
                loop->options.parts <= 1 && still_dense(loop)))

@@ -67,8 +67,9 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why)
     tarn_accessor *accessor = loop->accessor;
     tarn_cursor *cursor = &loop->cursors[term];
     tarn_slot *slot = cursor->slot;
-    if (why != TO_READ && !loop->writing) {
+    if (why != TO_READ) {
         TRY(tarn_gate_enter(accessor));
+        accessor->writers -= loop->writing;
         loop->writing = true;
     }
     uint64_t page = tarn_page_of(&slot->geometry, loop->first);

@@ -138,7 +138,8 @@ static tarn_status decode_inits(tarn_accessor *accessor, tarn_arch *arch, uint32
                                 ? tarn_take(reader, (uint64_t)slot->geometry.size * (each ? count : 1))
                                 : NULL;
         TRY(VECTOR_RESERVE(&accessor->world->env, batch->inits, 1));
-        batch->inits.items[batch->inits.count++] = (tarn_init){slot, value, each, stored.flags & ENABLED};
+        batch->inits.items[batch->inits.count++] =
+            (tarn_init){slot, value, each, stored.flags & ENABLED, NULL};
     }
     return reader->failed ? malformed() : TARN_OK;
 }
@@ -157,6 +158,7 @@ static tarn_status replay_spawn(tarn_accessor *accessor, uint64_t number, tarn_a
             tarn_batch_push(batch, TARN_OP_SPAWN, head->id + ((uint64_t)done << 16), arch, NULL, NULL);
         spawn->count = part;
         spawn->first_init = 0;
+        spawn->complete = false;
         spawn->init_count = head->component;
         TRY(replay(accessor, number, &(tarn_run){head->row + done, part, 0}));
         for (tarn_init *init = batch->inits.items; init != batch->inits.items + head->component; init++)

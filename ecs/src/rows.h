@@ -43,11 +43,11 @@ ALWAYS_INLINE tarn_status tarn_rows_claim(tarn_world *world, tarn_arch *arch, ui
 }
 
 // Makes sure that one more row can be vacated in the current attempt.
-static inline tarn_status tarn_rows_reserve_free(tarn_world *world, tarn_arch *arch) {
+ALWAYS_INLINE tarn_status tarn_rows_reserve_free(tarn_world *world, tarn_arch *arch, bool watched) {
     tarn_free_rows *rows = &arch->free;
     tarn_rows_begin_attempt(world, rows);
     TRY(tarn_bitset_reserve(&world->env, &rows->set, max_u64(arch->rows, rows->next_new)));
-    return tarn_deferred_reserve(&world->env, &rows->waiting, ++rows->frees);
+    return watched ? tarn_deferred_reserve(&world->env, &rows->waiting, ++rows->frees) : TARN_OK;
 }
 
 static inline void tarn_rows_add_free(tarn_free_rows *rows, uint64_t row) {
@@ -56,10 +56,10 @@ static inline void tarn_rows_add_free(tarn_free_rows *rows, uint64_t row) {
 }
 
 // The rows were claimed, so they are all holes or all new.
-static inline void tarn_rows_occupy(const tarn_world *world, tarn_arch *arch, uint64_t row, uint64_t count) {
+ALWAYS_INLINE void tarn_rows_occupy(tarn_arch *arch, uint64_t row, uint64_t count, bool replaying) {
     if (row + count > arch->rows) {
         STORE_RELAXED(arch->rows, row + count);
-    } else if (!world->replaying) {
+    } else if (!replaying) {
         for (uint64_t i = 0; i < count; i++) tarn_bitset_remove(&arch->free.set, row + i);
         arch->free.count -= count;
         if (row == arch->free.lowest) arch->free.lowest = row + count;
@@ -75,8 +75,8 @@ static inline void tarn_mark_untidy(tarn_world *world, tarn_arch *arch) {
 }
 
 // For the commit that is being applied. `watched` says that some reader may be open.
-static inline void tarn_rows_vacate(tarn_world *world, tarn_arch *arch, uint32_t row, bool watched) {
-    if (world->replaying) return;
+ALWAYS_INLINE void tarn_rows_vacate(tarn_world *world, tarn_arch *arch, uint32_t row, bool watched) {
+
     if (watched)
         tarn_deferred_add(&arch->free.waiting, world->history.commit + 1, row);
     else

@@ -1,5 +1,5 @@
 // Spawning: working out what each component starts as, and issuing keys.
-#include "ecs/src/commit.h"
+#include "ecs/src/direct.h"
 #include "ecs/src/journal.h"
 #include "ecs/src/lookup.h"
 
@@ -46,22 +46,22 @@ ALWAYS_INLINE tarn_status plan_given(tarn_accessor *accessor, plan *spawn, const
     if (UNLIKELY(plans(spawn, spawn->init_count, slot)))
         return WORLD_FAIL(accessor->world, TARN_INVALID, "%s is given twice", comp->name);
     spawn->inits[spawn->init_count++] =
-        (tarn_init){slot, comp->size ? value : NULL, each && comp->size, true};
+        (tarn_init){slot, comp->size ? value : NULL, each && comp->size, true, NULL};
     spawn->listed_given += !slot->added;
     return TARN_OK;
 }
 
-static void plan_left_out(plan *spawn) {
+ALWAYS_INLINE void plan_left_out(plan *spawn) {
     const tarn_arch *arch = spawn->arch;
     for (uint32_t i = 0, given = spawn->init_count; i < arch->listed; i++) {
         tarn_slot *slot = tarn_slot_at(arch, i);
         if ((!arch->fills && slot->mode == TARN_VERSIONED) || plans(spawn, given, slot)) continue;
         const void *value = arch->fills && slot->values ? LOAD(slot->comp->layout)->component.defaults : NULL;
-        spawn->inits[spawn->init_count++] = (tarn_init){slot, value, false, arch->fills};
+        spawn->inits[spawn->init_count++] = (tarn_init){slot, value, false, arch->fills, NULL};
     }
 }
 
-static tarn_status reserve_copies(tarn_accessor *accessor, const plan *spawn) {
+ALWAYS_INLINE tarn_status reserve_copies(tarn_accessor *accessor, const plan *spawn) {
     uint64_t bytes = spawn->init_count * sizeof(tarn_init);
     for (const tarn_init *init = spawn->inits; init != spawn->inits + spawn->init_count; init++)
         if (init->value)
@@ -70,12 +70,17 @@ static tarn_status reserve_copies(tarn_accessor *accessor, const plan *spawn) {
     return tarn_stage_reserve(accessor, 1, spawn->count, bytes);
 }
 
+ALWAYS_INLINE bool is_complete(const plan *spawn) {
+    return spawn->listed_given == spawn->arch->listed || spawn->arch->fills;
+}
+
 ALWAYS_INLINE void stage_spawn(tarn_accessor *accessor, const plan *spawn, tarn_id first) {
     tarn_batch *batch = &accessor->batch;
     tarn_change *change = tarn_stage(accessor, TARN_OP_SPAWN, first, spawn->arch, NULL, NULL);
     change->count = spawn->count;
     change->first_init = (uint32_t)batch->inits.count;
     change->init_count = spawn->init_count;
+    change->complete = is_complete(spawn);
     batch->inits.count += spawn->init_count;
     if (accessor->settings & TARN_COMMITS) return;
     batch->bytes += spawn->init_count * sizeof(tarn_init);
@@ -113,6 +118,16 @@ ALWAYS_INLINE tarn_status spawn_all(tarn_accessor *accessor, const tarn_archetyp
     if (spawn.listed_given < arch->listed) plan_left_out(&spawn);
     if (UNLIKELY(!count)) return TARN_OK;
 
+    if (count == 1 && LIKELY(tarn_is_alone(accessor))) {
+        TRY(issue_keys(world, arch, 1, first));
+        return tarn_spawn_alone(accessor,
+                                (tarn_change){.id = *first,
+                                              .arch = arch,
+                                              .count = 1,
+                                              .init_count = spawn.init_count,
+                                              .complete = is_complete(&spawn)},
+                                spawn.inits);
+    }
     bool at_once = accessor->settings & TARN_COMMITS;
     TRY(at_once ? tarn_stage_reserve(accessor, 1, 0, 0) : reserve_copies(accessor, &spawn));
     TRY(issue_keys(world, arch, count, first));
@@ -120,12 +135,22 @@ ALWAYS_INLINE tarn_status spawn_all(tarn_accessor *accessor, const tarn_archetyp
     return at_once ? tarn_commit_now(accessor) : TARN_OK;
 }
 
+static NOINLINE tarn_status spawn_many(tarn_accessor *accessor, const tarn_archetype *archetype, size_t count,
+                                       tarn_values values, tarn_id *first) {
+    return spawn_all(accessor, archetype, count, values, first);
+}
+
 tarn_status tarn_spawn_values(tarn_access access, const tarn_archetype *archetype, size_t count, tarn_id *ids,
                               tarn_values values) {
     tarn_accessor *accessor;
     tarn_id first = 0;
     TRY(tarn_enter(access, &accessor));
-    TRY(spawn_all(accessor, archetype, count, values, &first));
+    if (count == 1) {
+        TRY(spawn_all(accessor, archetype, 1, values, &first));
+        if (ids) *ids = first;
+        return TARN_OK;
+    }
+    TRY(spawn_many(accessor, archetype, count, values, &first));
     for (size_t i = 0; ids && i < count; i++) ids[i] = first + (i << 16);
     return TARN_OK;
 }

@@ -2,7 +2,7 @@
 //
 // A transaction checks each change against what it sees before staging it. A direct accessor and a command
 // buffer leave that to the commit, which fails for the one and skips for the other.
-#include "ecs/src/commit.h"
+#include "ecs/src/direct.h"
 #include "ecs/src/lookup.h"
 #include "ecs/src/schema.h"
 
@@ -44,10 +44,13 @@ ALWAYS_INLINE tarn_status finish(tarn_accessor *accessor) {
 }
 
 ALWAYS_INLINE tarn_status restructure(tarn_accessor *accessor, tarn_op op, tarn_id id, const tarn_comp *comp,
-                                      const void *value) {
+                                      const void *value, bool may_be_alone) {
     tarn_arch *arch;
     tarn_slot *slot;
     TRY(check_change(accessor, op, id, comp, &arch, &slot));
+    if (may_be_alone && LIKELY(tarn_is_alone(accessor)))
+        return tarn_restructure_alone(
+            accessor, (tarn_change){.id = id, .arch = arch, .slot = slot, .value = value, .op = op});
     TRY(tarn_stage_reserve(accessor, 1, 1, value ? comp->size + comp->align : 0));
     tarn_stage(accessor, op, id, arch, slot, value);
     return finish(accessor);
@@ -55,13 +58,13 @@ ALWAYS_INLINE tarn_status restructure(tarn_accessor *accessor, tarn_op op, tarn_
 
 tarn_status tarn_restructure(tarn_accessor *accessor, tarn_op op, tarn_id id, const tarn_comp *comp,
                              const void *value) {
-    return restructure(accessor, op, id, comp, value);
+    return restructure(accessor, op, id, comp, value, false);
 }
 
 tarn_status tarn_destroy(tarn_access access, tarn_id id) {
     tarn_accessor *accessor;
     TRY(tarn_enter(access, &accessor));
-    return restructure(accessor, TARN_OP_DESTROY, id, NULL, NULL);
+    return restructure(accessor, TARN_OP_DESTROY, id, NULL, NULL, true);
 }
 
 ALWAYS_INLINE tarn_status change_state(tarn_access access, tarn_op op, tarn_id id,
@@ -70,7 +73,7 @@ ALWAYS_INLINE tarn_status change_state(tarn_access access, tarn_op op, tarn_id i
     tarn_comp *comp;
     TRY(tarn_enter(access, &accessor));
     TRY(tarn_resolve_component(accessor, component, &comp));
-    return restructure(accessor, op, id, comp, NULL);
+    return restructure(accessor, op, id, comp, NULL, true);
 }
 
 tarn_status tarn_remove_component(tarn_access access, tarn_id id, const tarn_component *component) {
@@ -81,18 +84,25 @@ tarn_status tarn_set_enabled(tarn_access access, tarn_id id, const tarn_componen
     return change_state(access, enabled ? TARN_OP_ENABLE : TARN_OP_DISABLE, id, component);
 }
 
+// Gives an add its default value if it has none.
+ALWAYS_INLINE tarn_status check_given(tarn_accessor *accessor, tarn_op op, tarn_value *given,
+                                      tarn_comp **comp) {
+    TRY(tarn_resolve_component(accessor, given->component, comp));
+    if (UNLIKELY(given->each))
+        return WORLD_FAIL(accessor->world, TARN_INVALID, "an array of %s is only for a batch spawn",
+                          (*comp)->name);
+    if (op != TARN_OP_ADD) return TARN_OK;
+    if (!given->data) given->data = LOAD((*comp)->layout)->component.defaults;
+    return tarn_check_links(accessor->world, *comp, given->data, 1);
+}
+
 // The batch's list of inits serves as scratch space, so that nothing is staged until all has been checked.
-ALWAYS_INLINE tarn_status check_member(tarn_accessor *accessor, tarn_op op, tarn_id id, tarn_value given,
-                                       size_t at, uint64_t *bytes) {
+static tarn_status check_member(tarn_accessor *accessor, tarn_op op, tarn_id id, tarn_value given, size_t at,
+                                uint64_t *bytes) {
     tarn_init *checked = accessor->batch.inits.items + accessor->batch.inits.count;
     tarn_comp *comp;
     tarn_arch *arch;
-    TRY(tarn_resolve_component(accessor, given.component, &comp));
-    if (UNLIKELY(given.each))
-        return WORLD_FAIL(accessor->world, TARN_INVALID, "an array of %s is only for a batch spawn",
-                          comp->name);
-    if (op == TARN_OP_ADD && !given.data) given.data = LOAD(comp->layout)->component.defaults;
-    if (op == TARN_OP_ADD) TRY(tarn_check_links(accessor->world, comp, given.data, 1));
+    TRY(check_given(accessor, op, &given, &comp));
     TRY(check_change(accessor, op, id, comp, &arch, &checked[at].slot));
     for (size_t earlier = 0; earlier < at; earlier++)
         if (checked[earlier].slot == checked[at].slot)
@@ -103,8 +113,9 @@ ALWAYS_INLINE tarn_status check_member(tarn_accessor *accessor, tarn_op op, tarn
 }
 
 // One of `values` and `components` is given.
-ALWAYS_INLINE tarn_status change_bundle(tarn_access access, tarn_op op, tarn_id id, const tarn_value *values,
-                                        const tarn_component *const *components, size_t count) {
+static NOINLINE tarn_status change_bundle(tarn_access access, tarn_op op, tarn_id id,
+                                          const tarn_value *values, const tarn_component *const *components,
+                                          size_t count) {
     tarn_accessor *accessor;
     TRY(tarn_enter(access, &accessor));
     if (UNLIKELY(!count || count > TARN_MAX_COMPONENTS || (!values && !components)))
@@ -126,7 +137,14 @@ ALWAYS_INLINE tarn_status change_bundle(tarn_access access, tarn_op op, tarn_id 
 }
 
 tarn_status tarn_add_values(tarn_access access, tarn_id id, tarn_values values) {
-    return change_bundle(access, TARN_OP_ADD, id, values.items, NULL, values.count);
+    if (values.count != 1 || !values.items)
+        return change_bundle(access, TARN_OP_ADD, id, values.items, NULL, values.count);
+    tarn_accessor *accessor;
+    tarn_comp *comp;
+    tarn_value given = values.items[0];
+    TRY(tarn_enter(access, &accessor));
+    TRY(check_given(accessor, TARN_OP_ADD, &given, &comp));
+    return restructure(accessor, TARN_OP_ADD, id, comp, given.data, true);
 }
 
 tarn_status tarn_remove_components(tarn_access access, tarn_id id, const tarn_component *const *components,

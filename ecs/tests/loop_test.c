@@ -289,3 +289,19 @@ WORLD_TEST(a_long_loop_over_the_newest_state_keeps_no_old_values, .revision_byte
     OK(it.status);
     CHECK_EQ(visited, 2 * FLEET);
 }
+
+WORLD_TEST(a_fence_may_run_in_a_read_only_run_that_follows_a_writable_one) {
+    tarn_id port = spawn(f->direct, A(Port), 10), ship = spawn(f->direct, A(Ship), 20);
+    tarn_iter it = tarn_iterate(f->direct, QUERY(f, .with = TARN_TYPES(Fuel)));
+    REQUIRE(tarn_next(&it));
+    tarn_column_mut(&it, Fuel)->litres = 1;
+    REQUIRE(tarn_next(&it));
+    CHECK_EQ(tarn_column(&it, Fuel)->litres, 21);
+    OK(tarn_fence(f->world));
+    tarn_column_mut(&it, Fuel)->litres = 2;
+    CHECK_FAILS(tarn_fence(f->world), TARN_BUSY, "writable run");
+    CHECK(!tarn_next(&it));
+    OK(tarn_fence(f->world));
+    CHECK_EQ(NUMBER(f->direct, port, Fuel), 1);
+    CHECK_EQ(NUMBER(f->direct, ship, Fuel), 2);
+}

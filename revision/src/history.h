@@ -166,18 +166,25 @@ static inline uint64_t tarn_history_publish(tarn_history *history) {
 
 // The writer's side of tarn_load_value. NULL stores zeros.
 ALWAYS_INLINE void tarn_store_value(void *to, const void *from, size_t size) {
-#define STORE_WORDS(word_type)                                                      \
-    for (size_t i = 0; i < size / sizeof(word_type); i++) {                         \
-        word_type word = 0;                                                         \
-        if (from) memcpy(&word, (const char *)from + i * sizeof word, sizeof word); \
-        STORE_RELAXED(((word_type *)to)[i], word);                                  \
+#define STORE_WORDS(word_type, bytes)                                                  \
+    _Pragma("GCC unroll 3") for (size_t i = 0; i < (bytes) / sizeof(word_type); i++) { \
+        word_type word = 0;                                                            \
+        if (from) memcpy(&word, (const char *)from + i * sizeof word, sizeof word);    \
+        STORE_RELAXED(((word_type *)to)[i], word);                                     \
     }
-    if (size % 8 == 0) {
-        STORE_WORDS(tarn_any64)
+    // The commonest sizes get straight-line code.
+    if (size == 8) {
+        STORE_WORDS(tarn_any64, 8)
+    } else if (size == 12 && from) {
+        STORE_WORDS(tarn_any32, 12)
+    } else if (size == 4) {
+        STORE_WORDS(tarn_any32, 4)
+    } else if (size % 8 == 0) {
+        STORE_WORDS(tarn_any64, size)
     } else if (size % 4 == 0) {
-        STORE_WORDS(tarn_any32)
+        STORE_WORDS(tarn_any32, size)
     } else {
-        STORE_WORDS(tarn_any8)
+        STORE_WORDS(tarn_any8, size)
     }
 #undef STORE_WORDS
 }

@@ -58,7 +58,7 @@ tarn_status tarn_playback(tarn_access commands, tarn_playback_result *result);
 // pass a limit are dropped whole, and that fence fails with TARN_LIMIT.
 tarn_status tarn_commands_submit(tarn_access commands);
 
-// Drops the commands.
+// Drops the commands. After a loop's writes could not be recorded, the buffer can only be cleared.
 tarn_status tarn_commands_clear(tarn_access commands);
 
 TARN_END_DECLS

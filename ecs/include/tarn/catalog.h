@@ -10,7 +10,8 @@
 TARN_BEGIN_DECLS
 
 // Adds components and archetypes, all or none. Those that the world has already must match by name:
-// otherwise it is TARN_SCHEMA_MISMATCH, and the message gives the difference.
+// otherwise it is TARN_SCHEMA_MISMATCH, and the message gives the difference. A link's target must be in
+// this schema or an earlier one.
 tarn_status tarn_declare(tarn_world *world, tarn_schema schema);
 
 tarn_status tarn_find_component(tarn_world *world, const char *name, const tarn_component **component);

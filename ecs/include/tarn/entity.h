@@ -2,7 +2,8 @@
 //
 // Each macro takes a declared type, checks its pointers against it at compile time, and calls the function
 // that follows it. Values are copied in and out. An id that is null or dead gives TARN_NOT_FOUND, and a
-// component that the entity lacks TARN_ABSENT; a command buffer finds out only at playback. A write that the
+// component that the entity lacks TARN_ABSENT; a command buffer finds out only at playback, unless
+// the id or the archetype rules it out. A write that the
 // accessor does not allow is TARN_REFUSED. A typed link must be null or of its archetype.
 #ifndef TARN_ENTITY_H
 #define TARN_ENTITY_H
@@ -70,11 +71,13 @@ tarn_status tarn_get_value(tarn_access access, tarn_id id, const tarn_component 
 
 TARN_INLINE tarn_status tarn_get_sized(tarn_access access, tarn_id id, const tarn_component *component,
                                        void *value, size_t size) {
-    if (__builtin_expect(tarn_fast_allowed(access, size), 1) &&
+    if (size > TARN_FAST_MAX_SIZE || !value) return tarn_get_value(access, id, component, value);
+    if (__builtin_expect(tarn_fast_allowed(access), 1) &&
         tarn_fast_read(access.head, &access.head->shortcuts[tarn_shortcut_index(component, id)], id,
                        component, value, size))
         return TARN_OK;
-    return tarn_get_value(access, id, component, value);
+    tarn_fast_value copy;
+    return tarn_fast_deliver(tarn_get_value(access, id, component, &copy), value, &copy, size);
 }
 
 // Reads one component of many entities into an array. With `statuses`, a miss is reported there and its
@@ -165,7 +168,8 @@ tarn_status tarn_entity_open_mut(tarn_access access, tarn_id id, tarn_entity_mut
 tarn_status tarn_handle_read(tarn_handle *handle, const tarn_component *component, void *value);
 tarn_status tarn_handle_write(tarn_handle *handle, const tarn_component *component, const void *value);
 
-// ---- The quickest read by id: bound to one component of exactly one archetype, for the accessor's life.
+// ---- The quickest read by id: bound to one listed component of exactly one archetype, for the accessor's
+// life.
 
 typedef struct tarn_bound {
     tarn_access access;
@@ -185,10 +189,14 @@ tarn_status tarn_bound_get_value(const tarn_bound *bound, tarn_id id, const tarn
 
 TARN_INLINE tarn_status tarn_bound_get_sized(const tarn_bound *bound, tarn_id id,
                                              const tarn_component *component, void *value, size_t size) {
-    if (__builtin_expect(bound && tarn_fast_allowed(bound->access, size), 1) &&
+    if (size > TARN_FAST_MAX_SIZE || !value || !bound)
+        return tarn_bound_get_value(bound, id, component, value);
+    if (__builtin_expect(tarn_fast_allowed(bound->access), 1) &&
         tarn_fast_read(bound->access.head, &bound->shortcut, id, component, value, size))
         return TARN_OK;
-    return tarn_bound_get_value(bound, id, component, value);
+    tarn_fast_value copy;
+    tarn_bound same = *bound;
+    return tarn_fast_deliver(tarn_bound_get_value(&same, id, component, &copy), value, &copy, size);
 }
 
 TARN_END_DECLS

@@ -35,9 +35,19 @@ TARN_INLINE size_t tarn_shortcut_index(const tarn_component *component, tarn_id 
     return (((uintptr_t)component >> 5) * 7 + id) % TARN_SHORTCUTS;
 }
 
-TARN_INLINE bool tarn_fast_allowed(tarn_access access, size_t size) {
-    return size <= TARN_FAST_MAX_SIZE && access.head &&
-           __atomic_load_n(&access.head->fast_serial, __ATOMIC_RELAXED) == access.serial;
+// The ordinary path is given a copy to fill, so that the caller's own variable can stay in registers.
+typedef struct tarn_fast_value {
+    uint64_t words[TARN_FAST_MAX_SIZE / 8];
+} tarn_fast_value;
+
+TARN_INLINE tarn_status tarn_fast_deliver(tarn_status status, void *value, const tarn_fast_value *copy,
+                                          size_t size) {
+    if (!status) memcpy(value, copy, size);
+    return status;
+}
+
+TARN_INLINE bool tarn_fast_allowed(tarn_access access) {
+    return access.head && __atomic_load_n(&access.head->fast_serial, __ATOMIC_RELAXED) == access.serial;
 }
 
 TARN_INLINE bool tarn_fast_copy(const tarn_shortcut *shortcut, uint64_t commit, uint64_t key, void *copy,
@@ -59,8 +69,7 @@ TARN_INLINE bool tarn_fast_copy(const tarn_shortcut *shortcut, uint64_t commit, 
 // False if the ordinary path must decide.
 TARN_INLINE bool tarn_fast_read(struct tarn_access_head *head, const tarn_shortcut *shortcut, tarn_id id,
                                 const tarn_component *component, void *value, size_t size) {
-    if (__builtin_expect(shortcut->component != component || shortcut->route != tarn_id_route(id) || !value,
-                         0))
+    if (__builtin_expect(shortcut->component != component || shortcut->route != tarn_id_route(id), 0))
         return false;
     uint64_t copy[TARN_FAST_MAX_SIZE / 8], epoch = __atomic_load_n(&head->epoch, __ATOMIC_RELAXED);
     __atomic_store_n(&head->epoch, epoch + 1, __ATOMIC_RELEASE);

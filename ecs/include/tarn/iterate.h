@@ -77,7 +77,9 @@ typedef struct tarn_iter {
 typedef struct tarn_loop_options {
     // Yield clusters of 64 slots with masks, instead of runs. A component over 256 bytes makes them smaller.
     bool clusters;
-    // Visit only one of `parts` disjoint shares, for the program's own threads. Together they cover the
+    // Visit only one of `parts` disjoint shares, for the program's own threads. They are dealt 2,048 rows at
+    // a time.
+    // Together they cover the
     // query, provided that no fence or trim runs between the start of the first and the end of the last.
     uint32_t part, parts;
     uint64_t reserved[2];
@@ -103,7 +105,8 @@ const void *tarn_iter_column(tarn_iter *it, const tarn_component *component);
 
 // The same for writing; the whole run counts as changed. Versioned columns need a transaction or a command
 // buffer. What those must stage or record is written to a copy, which the next step takes in. The accessor's
-// reads and writes by id see the copy and change it, as if it were the column.
+// reads and writes by id see the copy and change it, as if it were the column. A command buffer
+// records only the rows that differ or are marked, so that it does not bring back stale values.
 #define tarn_column_mut(it, Type) ((Type *)tarn_iter_column_mut((it), TARN_COMPONENT_OF(Type)))
 void *tarn_iter_column_mut(tarn_iter *it, const tarn_component *component);
 

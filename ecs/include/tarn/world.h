@@ -12,7 +12,7 @@ typedef struct tarn_world tarn_world;
 
 // Zero means the default.
 typedef struct tarn_world_options {
-    const char *name;        // starts the world's messages; "world"
+    const char *name;        // starts its messages about calls; "world"
     tarn_schema schema;      // more can be declared later
     bool single_threaded;    // the program makes one call at a time, and pays for no latch
     uint32_t timeout_ms;     // the deadline of every wait; 30,000
@@ -49,7 +49,8 @@ uint64_t tarn_last_commit(const tarn_world *world);
 
 const char *tarn_world_name(const tarn_world *world);
 
-// Compacts sparse archetypes fully, and gives spare memory back. A stored world with no changes waiting for a
+// Compacts sparse archetypes fully, and gives back spare memory, except that of open accessors.
+// A stored world with no changes waiting for a
 // fence also gives back spare disk, which may rewrite much of it. It waits for writable runs as a fence does.
 tarn_status tarn_trim(tarn_world *world);
 

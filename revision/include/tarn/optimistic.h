@@ -13,7 +13,7 @@ typedef uint32_t __attribute__((may_alias)) tarn_any32;
 typedef uint8_t __attribute__((may_alias)) tarn_any8;
 
 #define TARN_LOAD_WORDS(word_type, to, from, size)                                         \
-    for (size_t i = 0; i < (size) / sizeof(word_type); i++) {                              \
+    _Pragma("GCC unroll 8") for (size_t i = 0; i < (size) / sizeof(word_type); i++) {      \
         word_type word = __atomic_load_n((const word_type *)(from) + i, __ATOMIC_RELAXED); \
         memcpy((char *)(to) + i * sizeof word, &word, sizeof word);                        \
     }

@@ -5,7 +5,8 @@
 // not rolled back, unless the commit discipline stages the SingleVersion ones too.
 //
 // Conflicts are per entity and component, and a destroy conflicts with any staged write to its entity. The
-// first commit wins. Readers never wait for a transaction, and never make one fail.
+// first commit wins. Readers never wait for a transaction, and never make one fail. One that has passed
+// batch_bytes is refused whole: its commit fails too.
 #ifndef TARN_TXN_H
 #define TARN_TXN_H
 

@@ -1,0 +1,61 @@
+// A direct accessor's commit of one change, when nobody else could be looking: the world is single-threaded
+// and in memory, with no snapshot or loop open. It is the same prepare and apply as in any commit. But the
+// change is known at compile time, and there is no latch, log or revision, so most of their work folds away.
+#ifndef TARN_ECS_DIRECT_H
+#define TARN_ECS_DIRECT_H
+
+#include "ecs/src/apply.h"
+#include "ecs/src/prepare.h"
+
+ALWAYS_INLINE bool tarn_is_alone(const tarn_accessor *accessor) {
+    const tarn_history *history = &accessor->world->history;
+    return accessor->settings & TARN_ALONE && !(history->open_snapshots | history->open_loops);
+}
+
+ALWAYS_INLINE tarn_attempt tarn_attempt_alone(tarn_accessor *accessor) {
+    tarn_world *world = accessor->world;
+    world->attempts++;
+    return (tarn_attempt){
+        .world = world, .accessor = accessor, .number = world->history.commit + 1, .strict = true};
+}
+
+// No page is on a disk, so a miss is a failure to allocate one.
+static inline tarn_status tarn_missed_alone(tarn_reach *reach) {
+    tarn_status status = reach->status;
+    tarn_reach_release(reach);
+    return status ? status : TARN_NO_MEMORY;
+}
+
+ALWAYS_INLINE tarn_status tarn_spawn_alone(tarn_accessor *accessor, tarn_change spawn, tarn_init *inits) {
+    tarn_attempt attempt = tarn_attempt_alone(accessor);
+    tarn_run run;
+    TRY(tarn_rows_claim(attempt.world, spawn.arch, 1, &run));
+    tarn_prepare_row(&accessor->reach, &spawn, inits, run.row);
+    if (UNLIKELY(accessor->reach.missed)) return tarn_missed_alone(&accessor->reach);
+    tarn_stamp_structure(&attempt, spawn.arch);
+    tarn_apply_row(&attempt, &spawn, inits, run.row);
+    attempt.world->structural_version++;
+    tarn_history_publish(&attempt.world->history);
+    return TARN_OK;
+}
+
+// A destroy, add, remove, enable or disable.
+ALWAYS_INLINE tarn_status tarn_restructure_alone(tarn_accessor *accessor, tarn_change change) {
+    tarn_attempt attempt = tarn_attempt_alone(accessor);
+    bool destroying = change.op == TARN_OP_DESTROY;
+    tarn_status status = tarn_prepare_target(&attempt, &change);
+    if (LIKELY(!change.skipped))
+        status =
+            destroying ? tarn_prepare_vacating(&attempt, &change) : tarn_prepare_component(&attempt, &change);
+    if (UNLIKELY(accessor->reach.missed || (change.skipped && !status)))
+        return tarn_missed_alone(&accessor->reach);
+    TRY(status);
+    tarn_stamp_structure(&attempt, change.arch);
+    destroying ? tarn_apply_destroy(&attempt, &change) : tarn_apply_state(&attempt, &change);
+    attempt.world->structural_version++;
+    tarn_history_publish(&attempt.world->history);
+    if (UNLIKELY(attempt.unswept)) tarn_entity_map_sweep(accessor, attempt.unswept, false);
+    return TARN_OK;
+}
+
+#endif
