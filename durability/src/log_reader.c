@@ -43,10 +43,12 @@ static tarn_status read_frame(tarn_log_reader *reader, bool *found) {
     if (!starts_frame(segments, reader->frame, reader->position, &frame)) return TARN_OK;
     bool first = reader->next_offset == UINT64_MAX;
     if (frame.size > TARN_LARGEST_FRAME - sizeof frame ||
-        tarn_frame_bytes(frame.size) > segments->end - reader->position ||
         (first ? frame.offset > reader->offset : frame.offset != reader->next_offset))
         return tarn_segments_damaged(segments, reader->position, "a frame does not follow on from the last");
     uint64_t bytes = tarn_frame_bytes(frame.size);
+    if (bytes > segments->end - reader->position)
+        return tarn_segments_damaged(segments, reader->position,
+                                     "a frame runs past the last segment that the manifest names");
     TRY(tarn_segments_read(segments, reader->frame + TARN_LOG_BLOCK, bytes - TARN_LOG_BLOCK,
                            reader->position + TARN_LOG_BLOCK));
     const char *payload = reader->frame + sizeof frame;

@@ -76,6 +76,7 @@ static tarn_status replay_log(tarn_keeper *keeper, const tarn_log_start *start) 
     tarn_log_reader reader;
     uint64_t end = 0;
     TRY(tarn_segments_open(segments, start->position));
+    TRY(tarn_segments_expect_no_newer(segments, start->generation));
     tarn_status status = tarn_log_reader_open(&reader, segments, start);
     if (!status) status = find_last_point(keeper, &reader, &end);
     tarn_log_reader_close(&reader);
@@ -116,7 +117,7 @@ tarn_status tarn_recover(tarn_keeper *keeper) {
     if (start.generation == segments->generation && start.closed) return TARN_OK;
     if (start.generation == segments->generation && !segments->closed) return replay_log(keeper, &start);
     if (start.generation == segments->generation + 1 && !start.closed && !start.offset)
-        return tarn_segments_expect_none(segments, start.generation);
+        return tarn_segments_expect_no_newer(segments, start.generation);
     return FAIL(TARN_CORRUPT, "damage in %s: the manifest and the pages are from different times",
                 keeper->folder.path);
 }

@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-#include "foundation/src/checksum.h"
+#include "durability/src/log_format.h"
 
 #define SMALLEST (256 * KIB)
 #define FILL_BYTES MIB
@@ -89,13 +89,37 @@ static tarn_status list_matches(const tarn_folder *folder, search *found) {
     return error ? tarn_fail_system(error, "cannot list the folder %s", folder->path) : found->names.status;
 }
 
-tarn_status tarn_segments_expect_none(const tarn_segments *segments, uint64_t generation) {
+// A segment is made ready before the manifest names it, and gets its first frame only afterwards.
+static tarn_status is_past_the_end(const tarn_segments *segments, const char *name, bool *past) {
+    header stored = {0};
+    tarn_log_frame frame = {0};
+    tarn_file file;
+    uint64_t length;
+    TRY(tarn_file_open(segments->folder->env, segments->folder->path, name, 0, &file));
+    tarn_status status = tarn_file_length(&file, &length);
+    if (!status && length >= 2 * TARN_LOG_BLOCK &&
+        !(status = tarn_file_read(&file, &stored, sizeof stored, 0)))
+        status = tarn_file_read(&file, &frame, sizeof frame, TARN_LOG_BLOCK);
+    tarn_file_close(&file);
+    tarn_segment segment = {.number = stored.number, .start = stored.start, .size = stored.size};
+    bool used = frame.generation == segments->generation && frame.position == stored.start;
+    *past = stored.checksum == header_of(segments, &segment).checksum &&
+            (stored.start > segments->end || (stored.start == segments->end && used));
+    return status;
+}
+
+tarn_status tarn_segments_expect_no_newer(const tarn_segments *segments, uint64_t generation) {
     search found;
     snprintf(found.prefix, sizeof found.prefix, "log-%" PRIu64 "-", generation);
     tarn_status status = list_matches(segments->folder, &found);
-    if (!status && found.names.bytes.count)
-        status = FAIL(TARN_CORRUPT, "damage in %s/manifest: it is older than %s", segments->folder->path,
-                      (char *)found.names.bytes.items);
+    const char *names = (const char *)found.names.bytes.items;
+    for (size_t at = 0; !status && at < found.names.bytes.count; at += strlen(names + at) + 1) {
+        bool newer = generation > segments->generation;
+        if (!newer) status = is_past_the_end(segments, names + at, &newer);
+        if (!status && newer)
+            status = FAIL(TARN_CORRUPT, "damage in %s/manifest: it is older than %s", segments->folder->path,
+                          names + at);
+    }
     VECTOR_FREE(segments->folder->env, found.names.bytes);
     return status;
 }

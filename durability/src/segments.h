@@ -36,8 +36,8 @@ tarn_status tarn_segments_load(tarn_segments *segments);
 // Opens and checks, for reading, the live segments from `position` on.
 tarn_status tarn_segments_open(tarn_segments *segments, uint64_t position);
 
-// TARN_CORRUPT if the folder has a segment of this generation.
-tarn_status tarn_segments_expect_none(const tarn_segments *segments, uint64_t generation);
+// TARN_CORRUPT if the folder has a segment of this generation which shows that the manifest is stale.
+tarn_status tarn_segments_expect_no_newer(const tarn_segments *segments, uint64_t generation);
 
 // Once a root no longer needs any of the log: writes an empty manifest, and removes every segment.
 tarn_status tarn_segments_reset(tarn_segments *segments, uint64_t generation, bool closed);

@@ -170,6 +170,37 @@ STORED_TEST(a_segment_from_earlier_in_the_same_open_is_named, TINY_LOG) {
     tarn_image_free(&now);
 }
 
+// The later rounds go on until checkpoints have let segments be reused.
+STORED_TEST(a_manifest_from_earlier_in_the_same_open_is_named, TINY_LOG) {
+    tarn_id liner = one_liner(f);
+    for (int64_t commits = 10; commits < 100; commits += 11) {
+        test_note("%" PRId64 " commits", commits);
+        commit_charts(f, liner, 1, commits);
+        run_background(f);
+        tarn_image earlier = image_of(s);
+        commit_charts(f, liner, 101, 120);
+        tarn_image now = crashed_image(s);
+        check_stale(s, &now, &earlier, "manifest", "manifest");
+        OK(tarn_image_restore(&now));
+        site_open(s);
+        CHECK_EQ(marked(f->direct, liner, C(Chart)), 120);
+        tarn_image_free(&earlier);
+        tarn_image_free(&now);
+    }
+}
+
+// The commit is larger than the one segment that the earlier manifest names.
+STORED_TEST(a_manifest_that_ends_in_the_middle_of_a_frame_is_named, TINY_LOG) {
+    static Chart charts[18];
+    tarn_image earlier = image_of(s);
+    OK(tarn_spawn_batch(f->direct, Liner, LENGTH(charts), NULL, TARN_EACH(Chart, charts)));
+    OK(tarn_flush(f->world));
+    tarn_image now = crashed_image(s);
+    check_stale(s, &now, &earlier, "manifest", "manifest");
+    tarn_image_free(&earlier);
+    tarn_image_free(&now);
+}
+
 STORED_TEST(pages_whose_log_has_been_reused_are_named, TINY_LOG) {
     tarn_id liner = one_liner(f);
     tarn_image earlier = image_of(s);
