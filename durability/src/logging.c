@@ -177,7 +177,12 @@ static tarn_status define(tarn_journal *journal, const void *bytes, size_t size,
     return TARN_OK;
 }
 
+static tarn_status check(tarn_journal *journal) {
+    return tarn_check_running(tarn_keeper_of(journal));
+}
+
 void tarn_install_logging(tarn_journal *journal) {
+    journal->check = check;
     journal->admit = admit;
     journal->make_room = make_room;
     journal->append = append;

@@ -77,6 +77,7 @@ STORED_TEST(reads_of_a_world_larger_than_its_cache_go_on_after_a_failed_write, T
     for (size_t i = 0; i < LENGTH(liners); i++)
         CHECK_EQ(marked(f->direct, liners[i], C(Chart)), i < changed ? 9000 : i + 1);
     CHECK(stats_of(f).cache_bytes <= MIB);
+    check_stopped(s, f, liners[0]);
 }
 
 STORED_TEST(a_failed_read_is_an_error_for_that_call_alone) {

@@ -89,6 +89,8 @@ tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request
     } while (UNLIKELY(waiting) && !(status = wait_for(&attempt, waiting, &deadline)));
     tarn_reach_release(&accessor->reach);
     *result = (tarn_commit_result){commit.number, attempt.skipped};
+    // A stopped world may fail to bring in a commit's pages, before the journal has had its say.
+    if (UNLIKELY(status) && waiting && world->journal) TRY(world->journal->check(world->journal));
     if (UNLIKELY(!commit.number)) return status;
 
     // A sweep that fails is simply left for later.

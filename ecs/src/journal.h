@@ -27,6 +27,9 @@ struct tarn_journal {
     // Afterwards: waits for as long as the commit's mode asks.
     tarn_status (*settle)(tarn_journal *journal, const tarn_journal_commit *commit, tarn_deadline *deadline);
 
+    // TARN_STOPPED once any write has failed.
+    tarn_status (*check)(tarn_journal *journal);
+
     // Raises the archetype's key_gate to `end` or beyond.
     tarn_status (*reserve_keys)(tarn_journal *journal, tarn_arch *arch, uint64_t end);
     // With the schema latch: logs new definitions, and calls `publish` under the same hold of the commit
