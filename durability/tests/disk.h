@@ -22,7 +22,7 @@ const tarn_files *disk_files(void);
 const tarn_backend *disk_backend(const tarn_backend *backend);
 
 // Replaces the plan, and counts from zero. No call may be running.
-void disk_follow(disk_plan plan);
+void disk_follow(disk_plan next);
 #define DISK_PLAN(...) disk_follow((disk_plan){__VA_ARGS__})
 
 // Whether the plan's step has come.

@@ -26,7 +26,7 @@ TARN_ARCHETYPE(Liner, Wallet, Fuel, Chart, Wake);
 #define SITE_SCHEMA TARN_SCHEMA(Port, Ship, Tanker, Wisp, Liner, TARN_EXTRA(Heat), TARN_EXTRA(Cursed))
 
 // Options: the smallest that there are.
-#define TINY_LOG .log_bytes = 256 * KIB
+#define TINY_LOG .log_bytes = (256 * KIB)
 #define TINY_CACHE .cache_bytes = MIB
 
 // It must not move. The options may be changed between opens.
