@@ -24,7 +24,7 @@ static const char usage[] =
     "\n"
     "  --json      print one object a line instead of a table\n"
     "  --dir DIR   make the temporary folders in DIR (default: $TMPDIR, or /tmp)\n"
-    "  --rounds N  rounds to measure, from 1 to 1000 (default: 7, or 3 for the slowest workloads)\n"
+    "  --rounds N  rounds to measure, from 1 to 1000 (default: 7, or from 3 to 41 for some)\n"
     "  --quick     use tiny sizes and one round, only to show that the workloads run\n"
     "  --list      print the names of the workloads\n"
     "  --help      print this\n"

@@ -12,7 +12,7 @@ typedef struct workload {
     double target; // for Tarn's cost divided by the baseline's
     const char *baseline;
     bool needs_entt;
-    unsigned rounds; // where the usual number would take too long
+    unsigned rounds; // where the usual number would take too long, or be too few
 } workload;
 
 // Each ends with an entry that has no name.

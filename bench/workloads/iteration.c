@@ -13,6 +13,10 @@
 
 enum { SMALL_WORLD = 100000, DENSE_VISITS = 100000000, RARE_PASSES = 200 };
 
+// These rounds last a twentieth of a second, in which a neighbour can take the shared cache from one side
+// alone.
+enum { SHORT_ROUNDS = 41 };
+
 typedef struct loop {
     void (*pass)(void *subject);
     void *subject;
@@ -208,8 +212,8 @@ static figures iterate_versioned(void) {
 }
 
 const workload iteration_workloads[] = {
-    {"iterate-100k", iterate_100k, "ns", 1.1, .baseline = "plain arrays"},
-    {"iterate-1m", iterate_1m, "ns", 1.1, .baseline = "plain arrays"},
+    {"iterate-100k", iterate_100k, "ns", 1.1, .baseline = "plain arrays", .rounds = SHORT_ROUNDS},
+    {"iterate-1m", iterate_1m, "ns", 1.1, .baseline = "plain arrays", .rounds = SHORT_ROUNDS},
     {"iterate-churned", iterate_churned, "ns", 1.5, .baseline = "plain arrays"},
     {"iterate-archetypes", iterate_archetypes, "ns", 2, .baseline = "plain arrays"},
     {"iterate-rare", iterate_rare, "ns", 1.5, .baseline = "EnTT view", .needs_entt = true},
