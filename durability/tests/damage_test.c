@@ -71,6 +71,26 @@ STORED_TEST(a_torn_tail_is_dropped_and_mentioned_and_never_comes_back) {
     CHECK_EQ(stats_of(f).entities, 1);
 }
 
+STORED_TEST(damage_in_the_header_of_the_last_frame_is_mentioned_as_a_torn_tail) {
+    tarn_id liner = one_liner(f);
+    commit_charts(f, liner, 101, 102);
+    tarn_image image = crashed_image(s);
+    const tarn_image_file *segment;
+    uint64_t chart = (uint64_t)(find_chart(&image, "log-", 102, &segment) - segment->bytes);
+    unsigned char *header = segment->bytes + chart / TARN_LOG_BLOCK * TARN_LOG_BLOCK;
+    s->options.read_only = true;
+    for (size_t at = 0; at < sizeof(tarn_log_frame); at += 8) {
+        header[at] ^= 4;
+        OK(tarn_image_restore(&image));
+        header[at] ^= 4;
+        site_open(s);
+        CHECK(s->report.torn_tail);
+        CHECK_EQ(marked(f->direct, liner, C(Chart)), 101);
+        site_abandon(s);
+    }
+    tarn_image_free(&image);
+}
+
 STORED_TEST(damage_in_a_frame_that_was_durable_is_reported_with_its_file_and_position) {
     commit_charts(f, one_liner(f), 101, 104);
     tarn_image image = crashed_image(s);
