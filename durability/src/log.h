@@ -45,7 +45,10 @@ static inline void *tarn_log_place(tarn_log *log, size_t size) {
 // Under the same hold of the latch: adds the record whose body has been written there, after its header.
 static inline void tarn_log_append(tarn_log *log, tarn_record_type type, uint16_t flags, size_t size) {
     tarn_record record = {(uint32_t)size, (uint16_t)type, flags};
-    memcpy(log->ring + (log->appended - log->lap), &record, sizeof record);
+    char *place = memcpy(log->ring + (log->appended - log->lap), &record, sizeof record);
+    // Releasing the latch waits for these stores, so the lines of the next few records are fetched ahead.
+    __builtin_prefetch(place + size + 256, 1);
+    __builtin_prefetch(place + size + 320, 1);
     STORE(log->appended, log->appended + size);
 }
 

@@ -166,9 +166,9 @@ static tarn_status begin_generation(tarn_keeper *keeper) {
     return tarn_folder_ready(&keeper->folder);
 }
 
-tarn_status tarn_open(const tarn_open_options *options, tarn_world **opened) {
-    if (opened) *opened = NULL;
-    if (!options || !opened) return FAIL(TARN_INVALID, "tarn_open needs options, and a place for the world");
+tarn_status tarn_open(const tarn_open_options *options, tarn_world **world) {
+    if (world) *world = NULL;
+    if (!options || !world) return FAIL(TARN_INVALID, "tarn_open needs options, and a place for the world");
     TRY(check_options(options));
     tarn_world_options common = {.name = options->name ? options->name : options->path,
                                  .single_threaded = options->single_threaded,
@@ -176,15 +176,15 @@ tarn_status tarn_open(const tarn_open_options *options, tarn_world **opened) {
                                  .revision_bytes = options->revision_bytes,
                                  .batch_bytes = options->batch_bytes,
                                  .env = options->env};
-    tarn_world *world;
-    TRY(tarn_world_new(&common, &world));
-    tarn_keeper *keeper = tarn_allocate(&world->env, sizeof *keeper);
+    tarn_world *opening;
+    TRY(tarn_world_new(&common, &opening));
+    tarn_keeper *keeper = tarn_allocate(&opening->env, sizeof *keeper);
     if (!keeper) {
-        tarn_world_free(world);
+        tarn_world_free(opening);
         return TARN_NO_MEMORY;
     }
-    configure(keeper, world, options);
-    world->read_only = options->read_only;
+    configure(keeper, opening, options);
+    opening->read_only = options->read_only;
     tarn_status status = load(keeper, options);
     if (!status && !options->read_only) status = begin_generation(keeper);
     if (!status && !options->read_only && !options->manual_background) status = tarn_background_start(keeper);
@@ -192,8 +192,8 @@ tarn_status tarn_open(const tarn_open_options *options, tarn_world **opened) {
         free_keeper(keeper);
         return status;
     }
-    world->journal = &keeper->journal;
-    *opened = world;
+    opening->journal = &keeper->journal;
+    *world = opening;
     return TARN_OK;
 }
 

@@ -36,6 +36,19 @@ typedef struct tarn_run {
     uint32_t row, count, offset;
 } tarn_run;
 
+#define TARN_STREAK_VALUES 8
+
+// The last spawn, kept prepared. One just like it goes in the next row of the same cluster, whose cells
+// follow on.
+typedef struct tarn_streak {
+    const tarn_archetype *archetype; // NULL if there is none
+    uint64_t attempt;                // it is over once any other commit has been attempted
+    const tarn_arch *last; // a streak is prepared only at the second spawn in a row of one archetype
+    tarn_change spawn;
+    const tarn_component *components[TARN_STREAK_VALUES];
+    tarn_init inits[TARN_STREAK_VALUES];
+} tarn_streak;
+
 typedef struct tarn_known {
     const void *description;
     void *resolved;
@@ -62,6 +75,7 @@ struct tarn_accessor {
     VECTOR(tarn_run) runs;
     VECTOR(tarn_id) matches;
 
+    tarn_streak streak;
     const tarn_observer *observer;
     void *observer_state;
     struct tarn_loop *loops[TARN_MAX_LOOPS];
@@ -73,7 +87,7 @@ struct tarn_accessor {
 };
 
 // A read-only world grants none of TARN_WRITES.
-tarn_status tarn_accessor_acquire(tarn_world *world, uint32_t settings, tarn_accessor **accessor);
+tarn_status tarn_accessor_acquire(tarn_world *world, uint32_t settings, tarn_accessor **acquired);
 void tarn_accessor_release(tarn_accessor *accessor);
 
 // Ends its loops and its borrow. With `keep_writes`, what the loops wrote to copies is staged first.

@@ -22,7 +22,7 @@ static void spawn_values(const tarn_init *init, const tarn_run *run) {
     size_t size = slot->geometry.size;
     const char *value = init->each ? (const char *)init->value + run->offset * size : init->value;
     for (uint64_t row = run->row, end = row + run->count, count; row < end; row += count) {
-        count = min_u64(end, (tarn_page_of(&slot->geometry, row) + 1) * slot->geometry.per_page) - row;
+        count = min_u64(end, tarn_page_end(&slot->geometry, row)) - row;
         fill_rows(tarn_row_again(slot->values, &slot->geometry, row), value, size, count, init->each,
                   row >= slot->arch->rows);
         if (init->each) value += count * size;

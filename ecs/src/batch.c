@@ -137,7 +137,7 @@ static void see_value(tarn_staged *view, const void *value, bool own) {
 
 static void see_spawn(tarn_staged *view, const tarn_batch *batch, const tarn_change *spawn, tarn_id id,
                       const tarn_slot *slot) {
-    for (uint32_t i = 0; i < spawn->init_count; i++) {
+    for (uint32_t i = 0; slot && i < spawn->init_count; i++) {
         const tarn_init *init = &batch->inits.items[spawn->first_init + i];
         if (init->slot != slot) continue;
         size_t offset = init->each ? (tarn_id_key(id) - tarn_id_key(spawn->id)) * slot->comp->size : 0;

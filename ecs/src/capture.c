@@ -30,8 +30,7 @@ static uint64_t next_run(const uint64_t *words, const tarn_slot *slot, uint64_t 
     *at += lowest_bit(words[*at / 64] >> *at % 64);
     uint64_t end = *at + bit_run(words[*at / 64], *at % 64);
     while (end % 64 == 0 && end < TARN_GROUP_ROWS && words[end / 64] & 1) end += bit_run(words[end / 64], 0);
-    return min_u64(end, (tarn_page_of(&slot->geometry, base + *at) + 1) * slot->geometry.per_page - base) -
-           *at;
+    return min_u64(end, tarn_page_end(&slot->geometry, base + *at) - base) - *at;
 }
 
 typedef struct measure {

@@ -148,15 +148,15 @@ tarn_status tarn_describe_archetype(tarn_world *world, const tarn_archetype *arc
 }
 
 tarn_status tarn_slot_of(tarn_world *world, const tarn_archetype *archetype, const tarn_component *component,
-                         uint32_t *index) {
+                         uint32_t *slot) {
     tarn_arch *arch;
     tarn_comp *comp;
     TRY(tarn_world_resolve(world, archetype, &arch, component, &comp));
-    if (!index) return WORLD_FAIL(world, TARN_INVALID, "the place for the slot is null");
-    const tarn_slot *slot = tarn_slot_find(arch, comp);
-    if (!slot || slot->added)
+    if (!slot) return WORLD_FAIL(world, TARN_INVALID, "the place for the slot is null");
+    const tarn_slot *found = tarn_slot_find(arch, comp);
+    if (!found || found->added)
         return WORLD_FAIL(world, TARN_ABSENT, "the archetype %s does not list %s", arch->name, comp->name);
-    *index = slot->index;
+    *slot = found->index;
     return TARN_OK;
 }
 

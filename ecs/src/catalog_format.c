@@ -45,7 +45,8 @@ static tarn_comp *drafted_comp(const tarn_draft *draft, uint32_t number) {
 static tarn_arch *drafted_arch(const tarn_draft *draft, uint32_t route) {
     uint32_t known = draft->world->arch_count;
     if (route <= known) return draft->world->archs[route];
-    return route - known <= draft->archs.count ? draft->archs.items[route - known - 1] : NULL;
+    size_t at = route - known - 1;
+    return at < draft->archs.count ? draft->archs.items[at] : NULL;
 }
 
 static tarn_status decode_component(tarn_draft *draft, tarn_reader *reader) {

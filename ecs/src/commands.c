@@ -119,20 +119,20 @@ static tarn_status enter_commands(tarn_access access, bool keep_writes, tarn_acc
     return keep_writes ? tarn_failure_raise(&(*commands)->doom) : TARN_OK;
 }
 
-tarn_status tarn_playback(tarn_access access, tarn_playback_result *played) {
-    tarn_accessor *commands;
-    tarn_commit_result result;
-    if (played) *played = (tarn_playback_result){0};
-    TRY(enter_commands(access, true, &commands));
-    TRY(play(commands, &result));
-    if (played) *played = (tarn_playback_result){.commit = result.commit, .skipped = result.skipped};
+tarn_status tarn_playback(tarn_access commands, tarn_playback_result *result) {
+    tarn_accessor *buffer;
+    tarn_commit_result played;
+    if (result) *result = (tarn_playback_result){0};
+    TRY(enter_commands(commands, true, &buffer));
+    TRY(play(buffer, &played));
+    if (result) *result = (tarn_playback_result){.commit = played.commit, .skipped = played.skipped};
     return TARN_OK;
 }
 
-tarn_status tarn_commands_clear(tarn_access access) {
-    tarn_accessor *commands;
-    TRY(enter_commands(access, false, &commands));
-    tarn_accessor_discard(commands);
+tarn_status tarn_commands_clear(tarn_access commands) {
+    tarn_accessor *buffer;
+    TRY(enter_commands(commands, false, &buffer));
+    tarn_accessor_discard(buffer);
     return TARN_OK;
 }
 
@@ -168,13 +168,13 @@ static tarn_status enqueue(tarn_world *world, tarn_batch *batch) {
     return TARN_OK;
 }
 
-tarn_status tarn_commands_submit(tarn_access access) {
-    tarn_accessor *commands;
-    TRY(enter_commands(access, true, &commands));
-    if (!commands->batch.changes.count) return TARN_OK;
-    tarn_world *world = commands->world;
+tarn_status tarn_commands_submit(tarn_access commands) {
+    tarn_accessor *buffer;
+    TRY(enter_commands(commands, true, &buffer));
+    if (!buffer->batch.changes.count) return TARN_OK;
+    tarn_world *world = buffer->world;
     tarn_lock(world, &world->lists_latch);
-    tarn_status status = enqueue(world, &commands->batch);
+    tarn_status status = enqueue(world, &buffer->batch);
     tarn_unlock(world, &world->lists_latch);
     return status;
 }

@@ -26,16 +26,26 @@ static inline tarn_status tarn_missed_alone(tarn_reach *reach) {
     return status ? status : TARN_NO_MEMORY;
 }
 
-ALWAYS_INLINE tarn_status tarn_spawn_alone(tarn_accessor *accessor, tarn_change spawn, tarn_init *inits) {
+ALWAYS_INLINE void tarn_publish_alone(const tarn_attempt *attempt) {
+    attempt->world->structural_version++;
+    tarn_history_publish(&attempt->world->history);
+}
+
+// The spawn's pages have been reached, and its `row` is its entity's.
+ALWAYS_INLINE void tarn_finish_spawn_alone(const tarn_attempt *attempt, const tarn_change *spawn,
+                                           const tarn_init *inits) {
+    tarn_stamp_structure(attempt, spawn->arch);
+    tarn_apply_row(attempt, spawn, inits, spawn->row);
+    tarn_publish_alone(attempt);
+}
+
+ALWAYS_INLINE tarn_status tarn_spawn_alone(tarn_accessor *accessor, tarn_change *spawn, tarn_init *inits) {
     tarn_attempt attempt = tarn_attempt_alone(accessor);
     tarn_run run;
-    TRY(tarn_rows_claim(attempt.world, spawn.arch, 1, &run));
-    tarn_prepare_row(&accessor->reach, &spawn, inits, run.row);
+    TRY(tarn_rows_claim(attempt.world, spawn->arch, 1, &run));
+    tarn_prepare_row(&accessor->reach, spawn, inits, spawn->row = run.row);
     if (UNLIKELY(accessor->reach.missed)) return tarn_missed_alone(&accessor->reach);
-    tarn_stamp_structure(&attempt, spawn.arch);
-    tarn_apply_row(&attempt, &spawn, inits, run.row);
-    attempt.world->structural_version++;
-    tarn_history_publish(&attempt.world->history);
+    tarn_finish_spawn_alone(&attempt, spawn, inits);
     return TARN_OK;
 }
 
@@ -52,8 +62,7 @@ ALWAYS_INLINE tarn_status tarn_restructure_alone(tarn_accessor *accessor, tarn_c
     TRY(status);
     tarn_stamp_structure(&attempt, change.arch);
     destroying ? tarn_apply_destroy(&attempt, &change) : tarn_apply_state(&attempt, &change);
-    attempt.world->structural_version++;
-    tarn_history_publish(&attempt.world->history);
+    tarn_publish_alone(&attempt);
     if (UNLIKELY(attempt.unswept)) tarn_entity_map_sweep(accessor, attempt.unswept, false);
     return TARN_OK;
 }

@@ -53,7 +53,8 @@ static inline void tarn_dirty_mark_run(tarn_dirty_page *page, uint64_t row, uint
     }
     if (first == end) return;
     if (end % 64) tarn_dirty_mark(page, end, bit_span(0, end % 64));
-    for (uint64_t at = first / 64; at < end / 64; at++) STORE_RELAXED(page->words[at], UINT64_MAX);
+    _Pragma("GCC unroll 4") for (uint64_t at = first / 64; at < end / 64; at++)
+        STORE_RELAXED(page->words[at], UINT64_MAX);
     for (uint64_t at = first / TARN_GROUP_ROWS; at <= (end - 1) / TARN_GROUP_ROWS; at++)
         STORE_RELAXED(page->groups[at], 1);
 }

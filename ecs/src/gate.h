@@ -9,9 +9,13 @@
 
 tarn_status tarn_gate_await(tarn_accessor *accessor);
 
+static inline uint64_t tarn_gate_caller(void) {
+    return (uint64_t)tarn_thread_id() << 1;
+}
+
 // Outside its epoch. Calls nest.
 static inline tarn_status tarn_gate_enter(tarn_accessor *accessor) {
-    uint64_t writer = (uint64_t)tarn_thread_id() << 1;
+    uint64_t writer = tarn_gate_caller();
     // Its own thread's fence may have let it out since it last entered.
     if ((accessor->writers++ && LOAD_RELAXED(accessor->writer)) || accessor->world->solitary) {
         STORE_RELAXED(accessor->writer, writer);

@@ -163,6 +163,6 @@ tarn_status tarn_restructure(tarn_accessor *accessor, tarn_op op, tarn_id id, co
                              const void *value);
 
 // spawn.c: stages a copy of another batch's spawn, with the same ids.
-tarn_status tarn_restage_spawn(tarn_accessor *accessor, const tarn_batch *from, const tarn_change *spawn);
+tarn_status tarn_restage_spawn(tarn_accessor *accessor, const tarn_batch *from, const tarn_change *change);
 
 #endif

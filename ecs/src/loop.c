@@ -12,6 +12,7 @@ static tarn_status find_free_loop(tarn_accessor *accessor, tarn_loop **found) {
         if (!loop) {
             if (!(loop = tarn_allocate(&accessor->world->env, sizeof *loop))) return TARN_NO_MEMORY;
             loop->accessor = accessor;
+            loop->world = accessor->world;
             tarn_holder_join(accessor->world->store, &loop->holder, loop->held, COUNT_OF(loop->held));
             STORE(accessor->loops[i], loop);
         }
@@ -75,11 +76,7 @@ tarn_iter tarn_iterate(tarn_access access, tarn_query *query) {
 
 ALWAYS_INLINE tarn_status end_step(tarn_loop *loop, bool keep_writes) {
     tarn_status status = UNLIKELY(loop->shares_copies) ? tarn_loop_end_copies(loop, keep_writes) : TARN_OK;
-    for (uint32_t used = loop->used; used; used &= used - 1) STORE(loop->held[lowest_bit(used)], NULL);
-    if (loop->ids) {
-        STORE(loop->held[TARN_MAX_TERMS], NULL);
-        STORE(loop->held[TARN_MAX_TERMS + 1], NULL);
-    }
+    loop->cruising = false;
     loop->used = loop->copied = loop->written = loop->marked = 0;
     loop->ids = NULL;
     loop->count = 0;
@@ -94,6 +91,9 @@ static void stop_writing(tarn_loop *loop) {
 tarn_status tarn_loop_close(tarn_loop *loop, bool keep_writes) {
     tarn_status status = end_step(loop, keep_writes);
     stop_writing(loop);
+    for (uint32_t i = 0; i < loop->query->readable_count; i++) STORE(loop->held[i], NULL);
+    STORE(loop->held[TARN_MAX_TERMS], NULL);
+    STORE(loop->held[TARN_MAX_TERMS + 1], NULL);
     STORE(loop->route, 0);
     loop->serial = 0;
     loop->accessor->open_loops--;
@@ -170,8 +170,7 @@ ALWAYS_INLINE uint64_t run_limit(const tarn_loop *loop, uint64_t first) {
     uint64_t limit = min_u64(min_u64(loop->rows, first + TARN_MAX_RUN), (first | (block - 1)) + 1);
     for (uint32_t i = 0; i < loop->query->readable_count; i++) {
         const tarn_slot *slot = loop->cursors[i].slot;
-        if (slot)
-            limit = min_u64(limit, (tarn_page_of(&slot->geometry, first) + 1) * slot->geometry.per_page);
+        if (slot) limit = min_u64(limit, tarn_page_end(&slot->geometry, first));
     }
     return limit;
 }
@@ -263,20 +262,32 @@ static NOINLINE tarn_status advance_carefully(tarn_loop *loop) {
     return status;
 }
 
-bool tarn_next(tarn_iter *it) {
+// An archetype with only one run is not worth it.
+static void start_cruising(tarn_loop *loop) {
+    if (!loop->dense || loop->next_row >= loop->rows || loop->options.clusters || loop->options.parts > 1)
+        return;
+    loop->cruising = true;
+    loop->read_lanes = loop->write_lanes = 0;
+    loop->structure_stamp = &loop->arch->map->directory.stamp;
+    loop->dense_until = loop->accessor->settings & TARN_FROZEN ? UINT64_MAX : loop->start;
+    loop->lane_count = loop->query->readable_count;
+    for (uint32_t i = 0; i < loop->lane_count; i++) {
+        const tarn_slot *slot = loop->cursors[i].slot;
+        loop->lanes[i].declared = loop->query->terms[i].declared;
+        loop->lanes[i].geometry = slot ? slot->geometry : tarn_geometry_of(0);
+    }
+}
+
+static NOINLINE bool step(tarn_iter *it) {
     tarn_loop *loop = tarn_loop_of(it);
     if (UNLIKELY(!loop)) return false;
     // Staying through the gate from one writable run to the next saves a memory barrier.
-    bool stays = loop->written && !LOAD_RELAXED(loop->accessor->world->gate_closed);
+    bool stays = loop->written && !LOAD_RELAXED(loop->world->gate_closed);
     tarn_status status = end_step(loop, true);
     stays && loop->writing ? tarn_gate_linger(loop->accessor) : stop_writing(loop);
-
-    if (LIKELY(!status && loop->next_row < loop->rows && !loop->options.clusters &&
-               loop->options.parts <= 1 && still_dense(loop)))
-        set_step(loop, loop->next_row, run_limit(loop, loop->next_row));
-    else if (!status)
-        status = advance_carefully(loop);
+    if (!status) status = advance_carefully(loop);
     if (UNLIKELY(!loop->count)) return tarn_loop_stop(it, status);
+    start_cruising(loop);
 
     it->count = loop->count;
     it->route = (uint16_t)loop->arch->route;
@@ -284,6 +295,25 @@ bool tarn_next(tarn_iter *it) {
         it->matches = loop->step_matches;
         it->occupied = loop->occupied >> loop->first % 64 & bit_span(0, loop->count);
     }
+    return true;
+}
+
+bool tarn_next(tarn_iter *it) {
+    if (!tarn_loop_cruises(it)) return step(it);
+    tarn_loop *loop = it->loop;
+    uint64_t first = loop->next_row, end = min_u64(min_u64(loop->rows, first + TARN_MAX_RUN),
+                                                   (first | (TARN_DIRTY_PAGE_ROWS - 1)) + 1);
+    if (first >= loop->rows || first % TARN_DIRTY_PAGE_ROWS == 0 ||
+        LOAD(*loop->structure_stamp) > loop->dense_until ||
+        (loop->writing && (!loop->written || LOAD_RELAXED(loop->world->gate_closed))))
+        return step(it);
+    if (loop->writing) tarn_gate_linger(loop->accessor);
+    for (uint32_t i = 0; i < loop->lane_count; i++)
+        end = min_u64(end, tarn_page_end(&loop->lanes[i].geometry, first));
+    loop->used = loop->copied = loop->written = loop->marked = 0;
+    loop->ids = NULL;
+    set_step(loop, first, end);
+    it->count = loop->count;
     return true;
 }
 

@@ -20,37 +20,58 @@ typedef struct tarn_cursor {
     char *buffer; // a page for a copy of the run, one for how the copy started, and a bit for each marked row
 } tarn_cursor;
 
+// Enough of a term to find its next page in a load or two. See `cruising`.
+typedef struct tarn_lane {
+    const tarn_component *declared;
+    tarn_geometry geometry;
+    const tarn_extent *extent;
+    char *base;
+    uint64_t first_page;     // of that extent
+    const tarn_slot *logged; // the slot, if its writes are marked
+    tarn_dirty_page *marks;
+} tarn_lane;
+
 typedef struct tarn_loop {
-    tarn_accessor *accessor;
-    const tarn_query *query;
     uint64_t serial; // 0 when closed
+    tarn_accessor *accessor;
+    tarn_world *world;
+    uint64_t next_row, rows;
+    // The current step. Each mask has a bit for each term.
+    uint64_t first, count;
+    uint32_t used, written;
+
+    // Each run flushes the processor's first cache, so a step costs mostly the depth of the pointers it
+    // follows. In a dense archetype, steps and columns that are like the last ones follow none that they can
+    // avoid.
+    bool cruising;
+    bool writing; // through the gate
+    uint32_t lane_count, read_lanes, write_lanes;
+    const uint64_t *structure_stamp;
+    uint64_t dense_until; // the newest stamp at which the archetype is still as it was surveyed
+    const tarn_id *ids;
+    uint32_t copied, marked;
+    uint32_t step_enabled; // the run has the component
+    bool shares_copies;    // it counts in its accessor's open_copies
+    uint64_t step_matches, last_found;
+    tarn_lane lanes[TARN_MAX_TERMS] CACHE_ALIGNED;
+
+    const tarn_query *query;
     uint64_t uses, start;
     tarn_loop_options options;
-    bool writing; // through the gate
-
     tarn_arch *arch;
     uint32_t route;             // of the archetype whose rows it is in, or 0. Compaction reads it.
     uint32_t last_route;        // the highest that it has entered
     uint32_t spawn, last_spawn; // in the batch, plus one; those past the last came after the start
     bool dense;                 // every row matches, and they are all alike
-    uint64_t next_row, rows;
-    uint64_t widest; // the most rows that every column has in one page
+    uint64_t widest;            // the most rows that every column has in one page
 
     // The evaluated cluster, which holds while the archetype's structure and the batch stay as they were.
     uint64_t cluster, stamp, changes;
     uint64_t occupied, matches;
     uint64_t unplaced; // rows with an in-place value that is still in the batch
 
-    // The current step. Each mask has a bit for each term.
-    uint64_t first, count, step_matches;
-    uint32_t step_enabled; // the run has the component
-    uint32_t used, copied, written, marked;
-    const tarn_id *ids;
-    bool shares_copies; // it counts in its accessor's open_copies
-    uint64_t last_found;
-
     tarn_cursor cursors[TARN_MAX_TERMS];
-    void *held[TARN_MAX_TERMS + 2]; // a page for each term, and two of ids
+    void *held[TARN_MAX_TERMS + 2]; // the last page of each term, and two of ids
     tarn_holder holder;
     tarn_id spawned_ids[64];
 } tarn_loop;
@@ -65,6 +86,13 @@ ALWAYS_INLINE tarn_loop *tarn_loop_of(tarn_iter *it) {
     if (UNLIKELY(!it || !it->loop || it->loop->serial != it->serial)) return tarn_loop_lost(it);
     if (UNLIKELY(it->loop->accessor->borrowing)) tarn_accessor_end_borrow(it->loop->accessor);
     return it->loop;
+}
+
+// Whether the iterator's loop is cruising, and its accessor has no batch, borrow or copy to consider.
+ALWAYS_INLINE bool tarn_loop_cruises(const tarn_iter *it) {
+    const tarn_loop *loop = it ? it->loop : NULL;
+    return loop && loop->serial == it->serial && loop->cruising &&
+           LOAD_RELAXED(loop->accessor->head.fast_serial) != UINT64_MAX;
 }
 
 // Ends the loop with `status`, which may be TARN_OK. Returns NULL.

@@ -63,6 +63,20 @@ ALWAYS_INLINE tarn_loop *find_term(tarn_iter *it, const tarn_component *componen
     return status ? tarn_loop_stop(it, status) : loop;
 }
 
+// The page holds rows that the loop has claimed, so its extent stays.
+static void set_lane(tarn_loop *loop, uint32_t term, uint64_t page, purpose why) {
+    const tarn_cursor *cursor = &loop->cursors[term];
+    tarn_lane *lane = &loop->lanes[term];
+    lane->extent =
+        (const tarn_extent *)LOAD(LOAD(cursor->slot->values->directory.extents)[page / TARN_EXTENT_PAGES]);
+    lane->base = lane->extent->base;
+    lane->first_page = page - page % TARN_EXTENT_PAGES;
+    lane->logged = cursor->slot->dirty ? cursor->slot : NULL;
+    lane->marks = cursor->marks;
+    loop->read_lanes |= 1u << term;
+    if (why != TO_READ) loop->write_lanes |= 1u << term;
+}
+
 ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why) {
     tarn_accessor *accessor = loop->accessor;
     tarn_cursor *cursor = &loop->cursors[term];
@@ -83,6 +97,7 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why)
     tarn_epoch_leave(&accessor->epoch);
     TRY(status);
     cursor->data = (char *)data + tarn_offset_of(&slot->geometry, loop->first, page);
+    if (loop->cruising && tarn_page_again(slot->values, page)) set_lane(loop, term, page, why);
     if (why != TO_WRITE_ALL || !slot->dirty) return TARN_OK;
     if (loop->options.clusters)
         tarn_dirty_mark(cursor->marks, loop->first, loop->step_matches << loop->first % 64);
@@ -91,7 +106,7 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why)
     return TARN_OK;
 }
 
-ALWAYS_INLINE void *open_column(tarn_iter *it, const tarn_component *component, purpose why) {
+static NOINLINE void *open_column(tarn_iter *it, const tarn_component *component, purpose why) {
     uint32_t term;
     tarn_loop *loop = find_term(it, component, &term);
     if (UNLIKELY(!loop)) return NULL;
@@ -124,16 +139,50 @@ ALWAYS_INLINE void *open_column(tarn_iter *it, const tarn_component *component, 
     return cursor->data;
 }
 
+// Whether the loop is still through the gate, with no fence since the lane was last written.
+ALWAYS_INLINE bool resume_writing(const tarn_loop *loop, const tarn_lane *lane) {
+    if (!loop->writing || !LOAD_RELAXED(loop->accessor->writer)) return false;
+    if (lane->logged && !(LOAD_RELAXED(lane->logged->dirty_listed) && LOAD_RELAXED(loop->world->written)))
+        return false;
+    STORE_RELAXED(loop->accessor->writer, tarn_gate_caller());
+    return true;
+}
+
+// What open_column would do for a column that it has given in place, in the same extent and page of marks.
+ALWAYS_INLINE void *column(tarn_iter *it, const tarn_component *component, purpose why) {
+    if (!tarn_loop_cruises(it)) return open_column(it, component, why);
+    tarn_loop *loop = it->loop;
+    uint32_t lanes = why == TO_READ ? loop->read_lanes : loop->write_lanes;
+    while (lanes && loop->lanes[lowest_bit(lanes)].declared != component) lanes &= lanes - 1;
+    if (!lanes) return open_column(it, component, why);
+    uint32_t term = lowest_bit(lanes);
+    const tarn_lane *lane = &loop->lanes[term];
+    uint64_t page = tarn_page_of(&lane->geometry, loop->first), index = page - lane->first_page;
+    if (index >= TARN_EXTENT_PAGES || (why != TO_READ && !resume_writing(loop, lane)))
+        return open_column(it, component, why);
+
+    char *data = lane->base + index * TARN_PAGE_SIZE;
+    tarn_epoch epoch = {.count = &loop->accessor->head.epoch};
+    tarn_epoch_enter(&epoch);
+    bool ready = LOAD(lane->extent->published[index]) && (why == TO_READ || LOAD(lane->extent->dirty[index]));
+    if (ready) STORE(loop->held[term], data);
+    tarn_epoch_leave(&epoch);
+    if (UNLIKELY(!ready)) return open_column(it, component, why);
+    if (why != TO_READ) loop->written |= 1u << term;
+    if (why == TO_WRITE_ALL && lane->logged) tarn_dirty_mark_run(lane->marks, loop->first, loop->count);
+    return data + tarn_offset_of(&lane->geometry, loop->first, page);
+}
+
 const void *tarn_iter_column(tarn_iter *it, const tarn_component *component) {
-    return open_column(it, component, TO_READ);
+    return column(it, component, TO_READ);
 }
 
 void *tarn_iter_column_mut(tarn_iter *it, const tarn_component *component) {
-    return open_column(it, component, TO_WRITE_ALL);
+    return column(it, component, TO_WRITE_ALL);
 }
 
 void *tarn_iter_column_edit(tarn_iter *it, const tarn_component *component) {
-    return open_column(it, component, TO_WRITE_MARKED);
+    return column(it, component, TO_WRITE_MARKED);
 }
 
 void tarn_iter_mark(tarn_iter *it, const tarn_component *component, size_t index) {

@@ -177,8 +177,7 @@ tarn_status tarn_loop_skip_empty(tarn_loop *loop) {
     for (bool found = false; !found && cluster < end;) {
         void *record;
         TRY(tarn_get_row(loop->accessor, rare->masks, &rare->mask_geometry, cluster, TARN_FOR_SCAN, &record));
-        uint64_t page_end =
-            min_u64(end, (tarn_page_of(&rare->mask_geometry, cluster) + 1) * rare->mask_geometry.per_page);
+        uint64_t page_end = min_u64(end, tarn_page_end(&rare->mask_geometry, cluster));
         for (const uint64_t *present = record; cluster < page_end && !(found = LOAD(*present)); present += 2)
             cluster++;
     }

@@ -77,27 +77,27 @@ static void free_query(tarn_query *query) {
     tarn_free(&query->world->env, query);
 }
 
-tarn_status tarn_query_create(tarn_world *world, const tarn_filter *filter, tarn_query **created) {
-    if (created) *created = NULL;
-    if (!world || !filter || !created)
+tarn_status tarn_query_create(tarn_world *world, const tarn_filter *filter, tarn_query **query) {
+    if (query) *query = NULL;
+    if (!world || !filter || !query)
         return FAIL(TARN_INVALID, "the world, the filter or the place for the query is null");
-    tarn_query *query = tarn_allocate(&world->env, sizeof *query);
-    if (!query) return TARN_NO_MEMORY;
-    query->world = world;
-    query->uses = 1;
+    tarn_query *made = tarn_allocate(&world->env, sizeof *made);
+    if (!made) return TARN_NO_MEMORY;
+    made->world = world;
+    made->uses = 1;
     tarn_accessor *accessor;
     tarn_status status = tarn_accessor_acquire(world, 0, &accessor);
     if (!status) {
-        status = resolve_filter(accessor, query, filter);
+        status = resolve_filter(accessor, made, filter);
         tarn_accessor_release(accessor);
     }
     if (status) {
-        free_query(query);
+        free_query(made);
         return status;
     }
     tarn_lock(world, &world->lists_latch);
-    if ((query->next = world->queries)) query->next->previous = query;
-    *created = world->queries = query;
+    if ((made->next = world->queries)) made->next->previous = made;
+    *query = world->queries = made;
     tarn_unlock(world, &world->lists_latch);
     return TARN_OK;
 }

@@ -17,7 +17,7 @@ tarn_status tarn_match_component(const tarn_world *world, const tarn_component *
 }
 
 tarn_status tarn_archetype_check(const tarn_archetype *archetype) {
-    if (!archetype) return FAIL(TARN_INVALID, "the archetype is null");
+
     unsigned depth = 0;
     for (const tarn_archetype *at = archetype; at; at = at->parent) {
         TRY(tarn_name_check("archetype", at->name));
@@ -93,7 +93,8 @@ static tarn_status match_unnamed(const tarn_world *world, const tarn_archetype *
 
 tarn_status tarn_match_archetype(const tarn_world *world, const tarn_archetype *archetype,
                                  tarn_arch **found) {
-    if (archetype && archetype->name && !archetype->name[0]) return match_unnamed(world, archetype, found);
+    if (!archetype) return WORLD_FAIL(world, TARN_INVALID, "the archetype is null");
+    if (archetype->name && !archetype->name[0]) return match_unnamed(world, archetype, found);
     tarn_status status = tarn_archetype_check(archetype);
     if (status) return WORLD_FAIL(world, status, "%s", tarn_message());
     if (!(*found = tarn_arch_named(world, archetype->name)))

@@ -27,7 +27,7 @@ tarn_arch *tarn_arch_unnamed(const tarn_world *world, tarn_comp *const *comps, u
 
 // Finds the world's own, and checks that the description agrees with it.
 tarn_status tarn_match_component(const tarn_world *world, const tarn_component *component, tarn_comp **comp);
-tarn_status tarn_match_archetype(const tarn_world *world, const tarn_archetype *archetype, tarn_arch **arch);
+tarn_status tarn_match_archetype(const tarn_world *world, const tarn_archetype *archetype, tarn_arch **found);
 
 // The checks that need no world, of the archetype and its ancestors.
 tarn_status tarn_archetype_check(const tarn_archetype *archetype);
@@ -39,7 +39,7 @@ void tarn_schema_free(tarn_world *world);
 
 // archetype.c
 tarn_status tarn_arch_new(tarn_world *world, uint32_t route, const char *name, tarn_arch *parent,
-                          uint32_t flags, tarn_comp *const *own, uint32_t count, tarn_arch **arch);
+                          uint32_t flags, tarn_comp *const *own, uint32_t count, tarn_arch **made);
 void tarn_arch_free(const tarn_env *env, tarn_arch *arch);
 // Finds or adds the slot for a component that the archetype may not list. It takes the schema latch itself.
 tarn_status tarn_slot_add(tarn_world *world, tarn_arch *arch, tarn_comp *comp, tarn_slot **slot);

@@ -99,6 +99,59 @@ ALWAYS_INLINE tarn_status begin_plan(tarn_accessor *accessor, tarn_arch *arch, s
     return TARN_OK;
 }
 
+// A streak needs no row to be free, every listed component to be given, and values that need no checking.
+static NOINLINE void start_streak(tarn_accessor *accessor, const tarn_archetype *archetype,
+                                  tarn_values values, tarn_change spawn, const tarn_init *inits) {
+    tarn_streak *streak = &accessor->streak;
+    const tarn_free_rows *rows = &spawn.arch->free;
+    streak->archetype = NULL;
+    if (rows->count || tarn_deferred_count(&rows->waiting) || !spawn.complete ||
+        values.count != spawn.init_count || values.count > TARN_STREAK_VALUES)
+        return;
+    for (size_t i = 0; i < values.count; i++) {
+        if (inits[i].slot->comp->link_count || inits[i].slot->geometry.per_page < 64) return;
+        streak->components[i] = values.items[i].component;
+        streak->inits[i] = inits[i];
+    }
+    streak->archetype = archetype;
+    streak->attempt = accessor->world->attempts;
+    streak->spawn = spawn;
+}
+
+ALWAYS_INLINE bool continue_streak(tarn_accessor *accessor, const tarn_archetype *archetype,
+                                   tarn_values values, tarn_id *id) {
+    tarn_streak *streak = &accessor->streak;
+    if (streak->archetype != archetype || !archetype || streak->attempt != accessor->world->attempts ||
+        !tarn_is_alone(accessor))
+        return false;
+    tarn_change spawn = streak->spawn;
+    uint64_t key = tarn_id_key(spawn.id) + 1;
+    if (values.count != spawn.init_count || !values.items || ++spawn.row % 64 == 0 ||
+        key % TARN_KEYS_PER_PAGE == 0 || key != spawn.arch->next_key)
+        return false;
+    for (size_t i = 0; i < values.count; i++)
+        if (values.items[i].component != streak->components[i] ||
+            (!values.items[i].data && streak->inits[i].slot->values))
+            return false;
+
+    for (size_t i = 0; i < values.count; i++) {
+        tarn_init *init = &streak->inits[i];
+        init->value = values.items[i].data;
+        if (init->slot->values) init->cell = (char *)init->cell + init->slot->geometry.size;
+    }
+    spawn.arch->next_key++;
+    *id = streak->spawn.id = spawn.id += 1 << 16;
+    streak->spawn.row = spawn.row;
+    streak->spawn.cell = spawn.cell = (tarn_id *)spawn.cell + 1;
+    streak->spawn.entry = ++spawn.entry;
+    spawn.count = 1;
+    spawn.complete = true;
+    tarn_attempt attempt = tarn_attempt_alone(accessor);
+    streak->attempt++;
+    tarn_finish_spawn_alone(&attempt, &spawn, streak->inits);
+    return true;
+}
+
 ALWAYS_INLINE tarn_status spawn_all(tarn_accessor *accessor, const tarn_archetype *archetype, size_t count,
                                     tarn_values values, tarn_id *first) {
     tarn_world *world = accessor->world;
@@ -120,19 +173,27 @@ ALWAYS_INLINE tarn_status spawn_all(tarn_accessor *accessor, const tarn_archetyp
 
     if (count == 1 && LIKELY(tarn_is_alone(accessor))) {
         TRY(issue_keys(world, arch, 1, first));
-        return tarn_spawn_alone(accessor,
-                                (tarn_change){.id = *first,
-                                              .arch = arch,
-                                              .count = 1,
-                                              .init_count = spawn.init_count,
-                                              .complete = is_complete(&spawn)},
-                                spawn.inits);
+        tarn_change change = {.id = *first,
+                              .arch = arch,
+                              .count = 1,
+                              .init_count = spawn.init_count,
+                              .complete = is_complete(&spawn)};
+        TRY(tarn_spawn_alone(accessor, &change, spawn.inits));
+        if (change.row + 1 == arch->rows && accessor->streak.last == arch)
+            start_streak(accessor, archetype, values, change, spawn.inits);
+        accessor->streak.last = arch;
+        return TARN_OK;
     }
     bool at_once = accessor->settings & TARN_COMMITS;
     TRY(at_once ? tarn_stage_reserve(accessor, 1, 0, 0) : reserve_copies(accessor, &spawn));
     TRY(issue_keys(world, arch, count, first));
     stage_spawn(accessor, &spawn, *first);
     return at_once ? tarn_commit_now(accessor) : TARN_OK;
+}
+
+static NOINLINE tarn_status spawn_one(tarn_accessor *accessor, const tarn_archetype *archetype,
+                                      tarn_values values, tarn_id *id) {
+    return spawn_all(accessor, archetype, 1, values, id);
 }
 
 static NOINLINE tarn_status spawn_many(tarn_accessor *accessor, const tarn_archetype *archetype, size_t count,
@@ -146,7 +207,8 @@ tarn_status tarn_spawn_values(tarn_access access, const tarn_archetype *archetyp
     tarn_id first = 0;
     TRY(tarn_enter(access, &accessor));
     if (count == 1) {
-        TRY(spawn_all(accessor, archetype, 1, values, &first));
+        if (!continue_streak(accessor, archetype, values, &first))
+            TRY(spawn_one(accessor, archetype, values, &first));
         if (ids) *ids = first;
         return TARN_OK;
     }

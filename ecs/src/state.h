@@ -260,7 +260,7 @@ ALWAYS_INLINE void *tarn_row_again(const tarn_column *column, const tarn_geometr
 static const tarn_geometry tarn_id_geometry = {8, TARN_IDS_PER_PAGE, ((uint64_t)1 << 63) / TARN_IDS_PER_PAGE};
 
 // world.c. The first makes a world with no store, so that the caller can start one with the world's `env`.
-tarn_status tarn_world_new(const tarn_world_options *options, tarn_world **world);
+tarn_status tarn_world_new(const tarn_world_options *options, tarn_world **made);
 // The world owns `store` from here on, even on failure.
 tarn_status tarn_world_attach(tarn_world *world, tarn_store *store, bool stored);
 // Once it is loaded and recovered.

@@ -83,18 +83,18 @@ static tarn_status start_in_memory(tarn_world *world, tarn_schema schema) {
     return tarn_declare(world, schema);
 }
 
-tarn_status tarn_create(const tarn_world_options *options, tarn_world **created) {
+tarn_status tarn_create(const tarn_world_options *options, tarn_world **world) {
     static const tarn_world_options defaults;
-    if (!created) return FAIL(TARN_INVALID, "the place for the world is null");
-    *created = NULL;
+    if (!world) return FAIL(TARN_INVALID, "the place for the world is null");
+    *world = NULL;
     if (!options) options = &defaults;
-    tarn_world *world;
-    TRY(tarn_world_new(options, &world));
-    tarn_status status = start_in_memory(world, options->schema);
+    tarn_world *made;
+    TRY(tarn_world_new(options, &made));
+    tarn_status status = start_in_memory(made, options->schema);
     if (status)
-        tarn_world_free(world);
+        tarn_world_free(made);
     else
-        *created = world;
+        *world = made;
     return status;
 }
 

@@ -33,6 +33,9 @@ ALWAYS_INLINE tarn_status stage_value(tarn_accessor *accessor, tarn_id id, const
         if (UNLIKELY(accessor->open_copies)) tarn_copies_refresh(accessor, id, comp, *kept);
         return TARN_OK;
     }
+    // The commit will want this under its latch.
+    __builtin_prefetch(tarn_chain_of(&accessor->world->history.changes, found->slot->space, found->row / 64),
+                       1);
     TRY(tarn_stage_reserve(accessor, 1, 1, comp->size + comp->align));
     *kept = (void *)tarn_stage(accessor, TARN_OP_SET, id, found->arch, found->slot, value)->value;
     return TARN_OK;

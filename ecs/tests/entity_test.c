@@ -251,3 +251,39 @@ WORLD_TEST(statistics_follow_entities_structure_commits_and_ticks) {
     CHECK(last.tick == 1 && tarn_tick(f->world) == 1 && last.commit == tarn_last_commit(f->world));
     CHECK(last.memory_bytes > 0 && last.disk_bytes == 0 && last.cache_bytes == 0);
 }
+
+WORLD_TEST(a_streak_of_like_spawns_survives_whatever_comes_between_them) {
+    enum { COUNT = 9000 };
+    static tarn_id ids[COUNT];
+    tarn_access commands = open_commands(f);
+    uint64_t random = 7;
+    for (int64_t i = 0; i < COUNT; i++) {
+        uint64_t event = test_random(&random) % 200;
+        if (event == 0) OK(tarn_spawn(commands, Port, NULL));
+        if (event == 1) OK(tarn_fence(f->world));
+        if (event == 2) OK(tarn_destroy(f->direct, spawn(f->direct, A(Port), 1)));
+        if (event == 3)
+            CHECK_EQ(tarn_spawn(f->direct, Port, NULL, VALUE(Wallet, 1), VALUE(Wallet, 2)), TARN_INVALID);
+        if (event == 4) OK(tarn_trim(f->world));
+        tarn_access snapshot = event == 5 ? open_snapshot(f) : (tarn_access){0};
+        if (event == 6)
+            OK(tarn_spawn(f->direct, Port, &ids[i], VALUE(Fuel, 2 * i), VALUE(Wallet, i)));
+        else
+            OK(tarn_spawn(f->direct, Port, &ids[i], VALUE(Wallet, i), VALUE(Fuel, 2 * i)));
+        if (event == 5) CHECK(!tarn_alive(snapshot, ids[i]));
+        tarn_access_close(snapshot);
+        tarn_id plain;
+        if (event != 7) continue;
+        OK(tarn_spawn(f->direct, Port, &plain, TARN_DEFAULT(Wallet), VALUE(Fuel, 1)));
+        CHECK_EQ(NUMBER(f->direct, plain, Wallet), 5);
+        OK(tarn_destroy(f->direct, plain));
+    }
+    CHECK_EQ(info_of(f, A(Port)).rows, COUNT);
+    uint64_t recorded =
+        play(commands).commit ? count_of(f->direct, QUERY(f, .archetype = A(Port))) - COUNT : 0;
+    CHECK(recorded > 10);
+    for (int64_t i = 0; i < COUNT; i++) {
+        REQUIRE_EQ(NUMBER(f->direct, ids[i], Wallet), i);
+        REQUIRE_EQ(NUMBER(f->direct, ids[i], Fuel), 2 * i);
+    }
+}

@@ -12,7 +12,7 @@ static inline uint64_t bit_of(uint64_t index) {
 
 // `count` bits from `first`, where 0 < count and first + count <= 64.
 static inline uint64_t bit_span(uint64_t first, uint64_t count) {
-    return UINT64_MAX >> (64 - count) << first;
+    return UINT64_MAX >> (-count & 63) << first;
 }
 
 // `word` is not zero.

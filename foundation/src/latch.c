@@ -52,8 +52,3 @@ void tarn_pause(const tarn_env *env, unsigned round) {
     else
         env->threads->wait(env->threads->context, &never_woken, 0, tarn_now(env) + NAP_NANOSECONDS);
 }
-
-uintptr_t tarn_thread_id(void) {
-    static _Thread_local char marker;
-    return (uintptr_t)&marker;
-}

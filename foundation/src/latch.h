@@ -49,6 +49,8 @@ void tarn_signal_raise(const tarn_env *env, tarn_signal *signal);
 void tarn_pause(const tarn_env *env, unsigned round);
 
 // A non-zero number that no other running thread has.
-uintptr_t tarn_thread_id(void);
+static inline uintptr_t tarn_thread_id(void) {
+    return (uintptr_t)__builtin_thread_pointer();
+}
 
 #endif

@@ -27,23 +27,23 @@ static tarn_status start(tarn_array *array, const tarn_array_options *options) {
     return tarn_history_init(&array->history, tarn_store_epochs(array->store), options->revision_bytes);
 }
 
-tarn_status tarn_array_create(const tarn_array_options *options, tarn_array **created) {
-    if (created) *created = NULL;
-    if (!options || !created || !options->row_size || options->row_size > TARN_PAGE_SIZE)
+tarn_status tarn_array_create(const tarn_array_options *options, tarn_array **array) {
+    if (array) *array = NULL;
+    if (!options || !array || !options->row_size || options->row_size > TARN_PAGE_SIZE)
         return FAIL(TARN_INVALID, "an array needs a row size from 1 to %d, and a place to be returned",
                     TARN_PAGE_SIZE);
     if (!all_zero(options->reserved, sizeof options->reserved))
         return FAIL(TARN_UNSUPPORTED, "the options use a member that this library does not know");
     tarn_env env;
     TRY(tarn_env_resolve(options->env, &env));
-    tarn_array *array = tarn_allocate(&env, sizeof *array);
-    if (!array) return TARN_NO_MEMORY;
-    array->env = env;
-    tarn_status status = start(array, options);
+    tarn_array *made = tarn_allocate(&env, sizeof *made);
+    if (!made) return TARN_NO_MEMORY;
+    made->env = env;
+    tarn_status status = start(made, options);
     if (status)
-        tarn_array_close(array);
+        tarn_array_close(made);
     else
-        *created = array;
+        *array = made;
     return status;
 }
 
@@ -91,14 +91,14 @@ tarn_status tarn_array_write(tarn_array *array, const uint32_t *rows, const void
     return status;
 }
 
-tarn_status tarn_array_reader_open(tarn_array *array, tarn_array_reader **opened) {
-    if (!array || !opened) return FAIL(TARN_INVALID, "the array, or the place for its reader, is null");
-    tarn_array_reader *reader = *opened = tarn_allocate(&array->env, sizeof *reader);
-    if (!reader) return TARN_NO_MEMORY;
-    reader->array = array;
-    tarn_epochs_join(array->history.epochs, &reader->epoch, &reader->epoch_count);
-    tarn_snapshot_join(&array->history, &reader->snapshot);
-    tarn_snapshot_take(&array->history, &reader->snapshot);
+tarn_status tarn_array_reader_open(tarn_array *array, tarn_array_reader **reader) {
+    if (!array || !reader) return FAIL(TARN_INVALID, "the array, or the place for its reader, is null");
+    tarn_array_reader *made = *reader = tarn_allocate(&array->env, sizeof *made);
+    if (!made) return TARN_NO_MEMORY;
+    made->array = array;
+    tarn_epochs_join(array->history.epochs, &made->epoch, &made->epoch_count);
+    tarn_snapshot_join(&array->history, &made->snapshot);
+    tarn_snapshot_take(&array->history, &made->snapshot);
     return TARN_OK;
 }
 

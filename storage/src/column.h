@@ -123,6 +123,11 @@ static inline size_t tarn_offset_of(const tarn_geometry *geometry, uint64_t row,
     return (row - page * geometry->per_page) * geometry->size;
 }
 
+// The first row of the page after the one that `row` is in.
+static inline uint64_t tarn_page_end(const tarn_geometry *geometry, uint64_t row) {
+    return (tarn_page_of(geometry, row) + 1) * geometry->per_page;
+}
+
 // How many pages hold `rows` rows.
 static inline uint64_t tarn_pages_for(const tarn_geometry *geometry, uint64_t rows) {
     return rows ? tarn_page_of(geometry, rows - 1) + 1 : 0;

@@ -66,10 +66,10 @@ static tarn_status check_options(const tarn_world *world, const tarn_txn_options
     return TARN_OK;
 }
 
-tarn_status tarn_begin(tarn_world *world, const tarn_txn_options *options, tarn_access *access) {
+tarn_status tarn_begin(tarn_world *world, const tarn_txn_options *options, tarn_access *txn) {
     static const tarn_txn_options defaults;
-    if (access) *access = (tarn_access){0};
-    if (UNLIKELY(!world || !access))
+    if (txn) *txn = (tarn_access){0};
+    if (UNLIKELY(!world || !txn))
         return FAIL(TARN_INVALID, "the world, or the place for the transaction, is null");
     if (!options) options = &defaults;
     TRY(check_options(world, options));
@@ -85,15 +85,15 @@ tarn_status tarn_begin(tarn_world *world, const tarn_txn_options *options, tarn_
         }
         accessor->observer = &observer;
     }
-    tarn_transaction *txn = accessor->observer_state;
-    txn->options = *options;
-    txn->merged_at.count = 0;
+    tarn_transaction *state = accessor->observer_state;
+    state->options = *options;
+    state->merged_at.count = 0;
     // Every snapshot is a prefix of the serial order, so a transaction that cannot write needs no read set.
     if (options->isolation == TARN_SERIALIZABLE && accessor->settings & TARN_STAGES) {
         accessor->observed = true;
         tarn_accessor_allow_inline(accessor);
     }
-    *access = tarn_access_of(accessor);
+    *txn = tarn_access_of(accessor);
     return TARN_OK;
 }
 
@@ -146,11 +146,11 @@ static tarn_status commit_nothing(const tarn_accessor *accessor, uint64_t *commi
     return journal->flush(journal, *commit);
 }
 
-tarn_status tarn_commit(tarn_access access, uint64_t *commit) {
+tarn_status tarn_commit(tarn_access txn, uint64_t *commit) {
     tarn_accessor *accessor;
     uint64_t number = 0;
     if (commit) *commit = 0;
-    TRY(enter_transaction(access, &accessor));
+    TRY(enter_transaction(txn, &accessor));
     if (UNLIKELY(accessor->open_loops)) tarn_accessor_quiet(accessor, true);
     tarn_status status =
         UNLIKELY(tarn_failed(&accessor->doom)) ? tarn_failure_raise(&accessor->doom) : TARN_OK;
@@ -163,9 +163,9 @@ tarn_status tarn_commit(tarn_access access, uint64_t *commit) {
     return status;
 }
 
-tarn_status tarn_rollback(tarn_access access) {
+tarn_status tarn_rollback(tarn_access txn) {
     tarn_accessor *accessor;
-    TRY(enter_transaction(access, &accessor));
+    TRY(enter_transaction(txn, &accessor));
     tarn_accessor_release(accessor);
     return TARN_OK;
 }

@@ -9,14 +9,14 @@
 
 TARN_BEGIN_DECLS
 
-#define TARN_MAX_NAME 127            // bytes in the name of a component, archetype or field
+#define TARN_MAX_NAME 127 // bytes in the name of a component, archetype or field
 #define TARN_MAX_COMPONENT_SIZE 16384
 #define TARN_MAX_COMPONENT_ALIGN 64
-#define TARN_MAX_FIELDS 1024         // in one component, counting those of nested structs once each
+#define TARN_MAX_FIELDS 1024 // in one component, counting those of nested structs once each
 #define TARN_MAX_NESTING 8
-#define TARN_MAX_COMPONENTS 4096     // in one world
-#define TARN_MAX_ARCHETYPES 65535    // in one world
-#define TARN_MAX_LISTED 256          // components of one archetype, inherited ones included
+#define TARN_MAX_COMPONENTS 4096  // in one world
+#define TARN_MAX_ARCHETYPES 65535 // in one world
+#define TARN_MAX_LISTED 256       // components of one archetype, inherited ones included
 
 // Names an entity in one world, for life. Zero is the null entity.
 typedef uint64_t tarn_id;
@@ -69,8 +69,8 @@ typedef struct tarn_field {
     const char *target;              // a link: the stored name of the archetype it accepts, or NULL for any
     const struct tarn_field *fields; // a struct: its members, with offsets from its own start
     uint32_t field_count;
-    uint32_t align;       // of one element as the compiler aligns it; 0 for its kind's natural alignment
-    const char *was;      // its previous name, or NULL
+    uint32_t align;  // of the member, _Alignas included; 0 for its kind's natural alignment
+    const char *was; // its previous name, or NULL
     uint64_t reserved[3];
 } tarn_field;
 
@@ -94,7 +94,7 @@ enum {
 
 typedef struct tarn_archetype {
     const char *name;
-    const struct tarn_archetype *parent;      // or NULL. Its components come first, in the same slots.
+    const struct tarn_archetype *parent;     // or NULL. Its components come first, in the same slots.
     const tarn_component *const *components; // its own, without the inherited ones
     uint32_t component_count;
     uint32_t flags;  // not inherited
