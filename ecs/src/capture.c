@@ -13,12 +13,6 @@ typedef struct stored_group {
     uint64_t words[TARN_GROUP_WORDS];
 } stored_group;
 
-void tarn_dirty_enlist(tarn_world *world, tarn_slot *slot) {
-    if (EXCHANGE(slot->dirty_listed, 1)) return;
-    slot->next_dirty = LOAD(world->dirty);
-    while (!COMPARE_EXCHANGE(world->dirty, &slot->next_dirty, slot)) continue;
-}
-
 static uint64_t *words_of(const tarn_dirty_group *group) {
     return &group->page->words[(size_t)group->number * TARN_GROUP_WORDS % COUNT_OF(group->page->words)];
 }
@@ -62,7 +56,7 @@ ALWAYS_INLINE bool each_group(tarn_slot *slot, bool (*visit)(void *context, cons
                               void *context) {
     for (uint64_t index = 0; index * TARN_DIRTY_PAGE_ROWS < max_u64(slot->arch->rows, slot->arch->most_rows);
          index++) {
-        tarn_dirty_page *page = tarn_page_again(slot->dirty, index);
+        tarn_dirty_page *page = tarn_dirty_page_at(slot, index);
         for (uint32_t at = 0; page && at < sizeof page->groups; at += 8) {
             uint64_t flags;
             memcpy(&flags, page->groups + at, sizeof flags);

@@ -11,6 +11,10 @@
 #define TARN_GROUP_ROWS (TARN_GROUP_WORDS * 64)
 
 typedef struct tarn_dirty_page {
+    // Rows below `swept` count as marked. A loop that writes from the start of the page on just moves it, and
+    // touches none of the words. The first accessor to try is the only one that may.
+    const tarn_accessor *sweeper;
+    uint64_t swept;
     uint8_t groups[TARN_DIRTY_PAGE_ROWS / TARN_GROUP_ROWS]; // non-zero where a group has a bit set
     uint64_t words[TARN_DIRTY_PAGE_ROWS / 64];
 } tarn_dirty_page;
@@ -43,25 +47,26 @@ static inline void tarn_dirty_mark(tarn_dirty_page *page, uint64_t row, uint64_t
     STORE_RELAXED(page->groups[at / TARN_GROUP_WORDS], 1);
 }
 
+void tarn_dirty_mark_words(tarn_dirty_page *page, uint64_t first, uint64_t end);
+
 // The rows are in one page.
-static inline void tarn_dirty_mark_run(tarn_dirty_page *page, uint64_t row, uint64_t count) {
+static inline void tarn_dirty_mark_run(tarn_dirty_page *page, const tarn_accessor *accessor, uint64_t row,
+                                       uint64_t count) {
     uint64_t first = row % TARN_DIRTY_PAGE_ROWS, end = first + count;
-    if (first % 64) {
-        uint64_t part = min_u64(count, 64 - first % 64);
-        tarn_dirty_mark(page, first, bit_span(first % 64, part));
-        first += part;
-    }
-    if (first == end) return;
-    if (end % 64) tarn_dirty_mark(page, end, bit_span(0, end % 64));
-    _Pragma("GCC unroll 4") for (uint64_t at = first / 64; at < end / 64; at++)
-        STORE_RELAXED(page->words[at], UINT64_MAX);
-    for (uint64_t at = first / TARN_GROUP_ROWS; at <= (end - 1) / TARN_GROUP_ROWS; at++)
-        STORE_RELAXED(page->groups[at], 1);
+    const tarn_accessor *sweeper = LOAD_RELAXED(page->sweeper);
+    if (!sweeper && !first && COMPARE_EXCHANGE(page->sweeper, &sweeper, accessor)) sweeper = accessor;
+    if (sweeper == accessor && first <= LOAD_RELAXED(page->swept))
+        STORE_RELAXED(page->swept, max_u64(end, LOAD_RELAXED(page->swept)));
+    else
+        tarn_dirty_mark_words(page, first, end);
 }
+
+// With the gate closed: the page of marks, or NULL, with what was swept now in its words.
+tarn_dirty_page *tarn_dirty_page_at(const tarn_slot *slot, uint64_t index);
 
 // A row that moves takes its mark along. Both pages have been reached.
 static inline void tarn_dirty_follow(const tarn_slot *slot, uint64_t from, uint64_t to) {
-    tarn_dirty_page *old_page = tarn_page_again(slot->dirty, from / TARN_DIRTY_PAGE_ROWS);
+    tarn_dirty_page *old_page = tarn_dirty_page_at(slot, from / TARN_DIRTY_PAGE_ROWS);
     uint64_t *word = old_page ? &old_page->words[from % TARN_DIRTY_PAGE_ROWS / 64] : NULL;
     if (!word || !(*word & bit_of(from))) return;
     *word &= ~bit_of(from);

@@ -102,7 +102,7 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why)
     if (loop->options.clusters)
         tarn_dirty_mark(cursor->marks, loop->first, loop->step_matches << loop->first % 64);
     else
-        tarn_dirty_mark_run(cursor->marks, loop->first, loop->count);
+        tarn_dirty_mark_run(cursor->marks, accessor, loop->first, loop->count);
     return TARN_OK;
 }
 
@@ -169,7 +169,8 @@ ALWAYS_INLINE void *column(tarn_iter *it, const tarn_component *component, purpo
     tarn_epoch_leave(&epoch);
     if (UNLIKELY(!ready)) return open_column(it, component, why);
     if (why != TO_READ) loop->written |= 1u << term;
-    if (why == TO_WRITE_ALL && lane->logged) tarn_dirty_mark_run(lane->marks, loop->first, loop->count);
+    if (why == TO_WRITE_ALL && lane->logged)
+        tarn_dirty_mark_run(lane->marks, loop->accessor, loop->first, loop->count);
     return data + tarn_offset_of(&lane->geometry, loop->first, page);
 }
 

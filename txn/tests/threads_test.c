@@ -21,7 +21,7 @@ typedef struct counted_transfer {
 
 static tarn_status transfer_and_count(tarn_access txn, void *context) {
     counted_transfer *t = context;
-    Cargo count;
+    Cargo count = {0};
     tarn_status status = make_transfer(txn, &t->transfer);
     if (!status) status = tarn_get(txn, t->counter, Cargo, &count);
     if (t->transfer.gold == 1) sched_yield();
