@@ -24,9 +24,12 @@ static tarn_status reserve_revisions(tarn_attempt *attempt) {
     tarn_status status =
         tarn_history_reserve(history, attempt->keep_changes ? attempt->change_bytes : 0, births, own);
     if (LIKELY(status != TARN_LIMIT)) return status;
+    status = tarn_history_reserve(history, 0, births, own);
+    if (status == TARN_NO_MEMORY) return status;
     attempt->keep_changes = false;
-    attempt->keep_births = tarn_history_forgo(history, births, own);
-    return attempt->keep_births ? tarn_history_reserve(history, 0, births, own) : TARN_OK;
+    attempt->keep_births = !status;
+    tarn_history_forgo(history, !attempt->keep_births, own);
+    return TARN_OK;
 }
 
 static tarn_status try_commit(tarn_attempt *attempt, tarn_journal_commit *commit, obstacle *waiting) {

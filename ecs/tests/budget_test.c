@@ -38,6 +38,29 @@ WORLD_TEST(a_commit_too_large_for_the_budget_costs_readers_their_snapshots_and_s
     CHECK_EQ(NUMBER(snapshot, port, Wallet), 9);
 }
 
+WORLD_TEST(a_large_commit_that_finds_no_memory_costs_no_reader_its_snapshot, .revision_bytes = 1 << 20) {
+    enum { COUNT = 30000 };
+    static tarn_id ids[COUNT];
+    spawn_many(f->direct, A(Ship), COUNT, 1, ids);
+    tarn_access commands = open_commands(f), snapshot = open_snapshot(f);
+    for (size_t i = 0; i < COUNT; i++) OK(PUT(commands, ids[i], Wallet, -5));
+    spawn(commands, A(Port), 9);
+    int failures = 0;
+    for (uint64_t nth = 1;; nth++, failures++) {
+        OK(tarn_trim(f->world));
+        // Pages that a failed try has made are kept, so the first few requests are new ones each time.
+        f->meter.failing = f->meter.requests + (nth < 64 ? 1 + nth % 2 : nth);
+        tarn_status status = tarn_playback(commands, NULL);
+        f->meter.failing = 0;
+        if (!status) break;
+        REQUIRE_EQ(status, TARN_NO_MEMORY);
+        REQUIRE_EQ(tarn_component_state(snapshot, ids[7], C(Wallet), &(tarn_state){0}), TARN_OK);
+        REQUIRE_EQ(tarn_get_value(snapshot, ids[7], C(Wallet), &(Wallet){0}), TARN_OK);
+    }
+    CHECK(failures > 0);
+    CHECK_EQ(NUMBER(f->direct, ids[7], Wallet), -5);
+}
+
 WORLD_TEST(trim_sweeps_the_whole_entity_map_however_few_have_died) {
     enum { KEPT = 100000, PASSING = 20000 };
     static tarn_id ids[KEPT];

@@ -130,12 +130,10 @@ tarn_status tarn_history_make_room(tarn_history *history, size_t changes, size_t
     return TARN_OK;
 }
 
-bool tarn_history_forgo(tarn_history *history, size_t births, const tarn_epoch *own) {
-    bool keeps_births = chunks_for(births) <= history->budget_chunks;
+void tarn_history_forgo(tarn_history *history, bool births, const tarn_epoch *own) {
     STORE(history->changes.floor, history->commit + 1);
-    if (!keeps_births) STORE(history->births.floor, history->commit + 1);
+    if (births) STORE(history->births.floor, history->commit + 1);
     tarn_epochs_settle(history->epochs, own);
-    return keeps_births;
 }
 
 void tarn_revisions_next_chunk(tarn_history *history, tarn_revisions *revisions) {

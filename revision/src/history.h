@@ -132,10 +132,10 @@ static inline tarn_status tarn_history_reserve(tarn_history *history, size_t cha
     return tarn_history_make_room(history, changes, births, own);
 }
 
-// Under the latch, for a commit whose revisions would pass the whole budget: gives up on every snapshot, so
-// that it need save no changes. Returns false if it had to give up on every loop too, and need save no
-// births.
-bool tarn_history_forgo(tarn_history *history, size_t births, const tarn_epoch *own);
+// Under the latch, for a commit whose revisions would pass the whole budget: gives up on every snapshot, and
+// with `births` on every loop, so that it need save none. Nobody can read until it is published, so it must
+// not fail.
+void tarn_history_forgo(tarn_history *history, bool births, const tarn_epoch *own);
 
 void tarn_revisions_next_chunk(tarn_history *history, tarn_revisions *revisions);
 
