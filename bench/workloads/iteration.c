@@ -1,6 +1,6 @@
 // Loops over a world on disk, in nanoseconds for each entity visited.
 //
-// The moving rows run advance() on both sides, many passes to a round, through a direct accessor and
+// The moving rows run advance_run() on both sides, many passes to a round, through a direct accessor and
 // tarn_column_mut, which marks each run as changed in every pass. An untimed fence follows each round, so
 // the next starts with nothing marked. At the end, every position on both sides is checked.
 #include "bench/fixtures/arrays.h"
