@@ -15,7 +15,7 @@ tarn_status tarn_cut(tarn_keeper *keeper, uint64_t tick, bool mid_tick, uint64_t
     tarn_log_start start = {
         log->segments.generation, LOAD(log->synced_position), offset, tick, mid_tick, keeper->closed};
     tarn_writer *catalog = &keeper->catalog;
-    *catalog = (tarn_writer){keeper->env, {catalog->bytes.items, 0, catalog->bytes.capacity}, TARN_OK};
+    tarn_writer_restart(catalog, keeper->env);
     tarn_put(catalog, &start, sizeof start);
     tarn_catalog_encode(keeper->world, keeper->closed, catalog);
     TRY(catalog->status);

@@ -20,7 +20,7 @@ static void put_segment(tarn_writer *writer, const tarn_segment *segment) {
 tarn_status tarn_manifest_store(tarn_segments *segments, const tarn_segment *added) {
     const tarn_env *env = segments->folder->env;
     tarn_writer *writer = &segments->manifest;
-    *writer = (tarn_writer){env, {writer->bytes.items, 0, writer->bytes.capacity}, TARN_OK};
+    tarn_writer_restart(writer, env);
     tarn_put_u64(writer, segments->generation);
     tarn_put_u64(writer, segments->closed);
     tarn_latch_lock(env, &segments->latch);

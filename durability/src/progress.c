@@ -5,10 +5,6 @@
 
 #define IDLE_NANOSECONDS 1000000000
 
-static void raise_to(uint64_t *counter, uint64_t value) {
-    for (uint64_t seen = LOAD(*counter); seen < value && !COMPARE_EXCHANGE(*counter, &seen, value);) continue;
-}
-
 static void make_durable(tarn_keeper *keeper, tarn_point point) {
     raise_to(&keeper->durable.commit, point.commit);
     raise_to(&keeper->durable.tick, point.tick);

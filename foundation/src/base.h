@@ -53,6 +53,11 @@ static inline uint64_t saturating_add(uint64_t a, uint64_t b) {
     return a + b < a ? UINT64_MAX : a + b;
 }
 
+// Raises a shared counter to `value`, unless it is there already.
+static inline void raise_to(uint64_t *counter, uint64_t value) {
+    for (uint64_t seen = LOAD(*counter); seen < value && !COMPARE_EXCHANGE(*counter, &seen, value);) continue;
+}
+
 // `unit` is a power of two.
 static inline uint64_t round_up(uint64_t value, uint64_t unit) {
     return (value + unit - 1) & ~(unit - 1);

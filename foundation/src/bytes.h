@@ -10,6 +10,13 @@ typedef struct tarn_writer {
     tarn_status status;
 } tarn_writer;
 
+// Empties it and forgets its failure, keeping its memory.
+static inline void tarn_writer_restart(tarn_writer *writer, const tarn_env *env) {
+    writer->env = env;
+    writer->bytes.count = 0;
+    writer->status = TARN_OK;
+}
+
 // Appends `size` bytes; zeros if `data` is NULL.
 void tarn_put(tarn_writer *writer, const void *data, size_t size);
 // Appends a 16-bit length, the text and its terminator. NULL is written as "". Longer text is TARN_LIMIT.

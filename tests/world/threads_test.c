@@ -46,7 +46,7 @@ typedef struct worker {
     pthread_t thread;
 } worker;
 
-static void raise_to(atomic_uint_fast64_t *counter, uint64_t value) {
+static void raise_relaxed(atomic_uint_fast64_t *counter, uint64_t value) {
     for (uint64_t seen = PEEK(*counter); seen < value;)
         atomic_compare_exchange_weak_explicit(counter, &seen, value, memory_order_relaxed,
                                               memory_order_relaxed);
@@ -91,7 +91,7 @@ static tarn_status trade(worker *w) {
     if (!commit) return status;
     r->commits[w->number][done] = commit;
     atomic_store_explicit(&r->trades[w->number], done + 1, memory_order_release);
-    if (!status && modes[w->number] == TARN_IMMEDIATE) raise_to(&r->durable_commit, commit);
+    if (!status && modes[w->number] == TARN_IMMEDIATE) raise_relaxed(&r->durable_commit, commit);
     return status;
 }
 
@@ -146,8 +146,8 @@ static tarn_status do_chore(worker *w) {
     tarn_stats stats = stats_of(w->voyage->f);
     // The pages that running commits have pinned count against the batch budget.
     CHECK(stats.cache_bytes <= stats.cache_budget + w->voyage->site.options.batch_bytes);
-    raise_to(&r->durable_commit, stats.durable_commit);
-    raise_to(&r->durable_tick, stats.durable_tick);
+    raise_relaxed(&r->durable_commit, stats.durable_commit);
+    raise_relaxed(&r->durable_tick, stats.durable_tick);
     PUBLISH(r->chores, PEEK(r->chores) + 1);
     usleep(1000);
     switch (test_random(&w->random) % 8) {
@@ -155,7 +155,7 @@ static tarn_status do_chore(worker *w) {
     case 1: return tarn_checkpoint(world);
     case 2:
         TRY(tarn_flush(world));
-        raise_to(&r->durable_commit, w->voyage->site.options.tick_aligned ? 0 : stats.commit);
+        raise_relaxed(&r->durable_commit, w->voyage->site.options.tick_aligned ? 0 : stats.commit);
         return TARN_OK;
     default: return churn(w);
     }
@@ -172,7 +172,7 @@ static tarn_status tick(worker *w) {
     PUBLISH(v->record->ticks, PEEK(v->record->ticks) + 1);
     if (next % 3) return TARN_OK;
     TRY(tarn_wait_tick(v->f->world, next, 0));
-    raise_to(&v->record->durable_tick, next);
+    raise_relaxed(&v->record->durable_tick, next);
     PUBLISH(v->record->durable_scribble, scribbled);
     return TARN_OK;
 }
@@ -216,8 +216,8 @@ static void sail(const void *argument) {
     PUBLISH(v->record->stopping_ticks, true);
     join_thread(workers[WORKERS - 1].thread);
     if (v->ending == CLOSED) {
-        raise_to(&v->record->durable_commit, tarn_last_commit(v->f->world));
-        raise_to(&v->record->durable_tick, tarn_tick(v->f->world));
+        raise_relaxed(&v->record->durable_commit, tarn_last_commit(v->f->world));
+        raise_relaxed(&v->record->durable_tick, tarn_tick(v->f->world));
         PUBLISH(v->record->durable_scribble, PEEK(v->record->scribbled));
         OK(try_close(&v->site));
     }

@@ -106,9 +106,7 @@ static tarn_status enter_transaction(tarn_access access, tarn_accessor **accesso
 
 static void count_in_unit(tarn_unit *unit, uint64_t commit) {
     FETCH_ADD(unit->commits, 1);
-    for (uint64_t last = LOAD(unit->last_commit);
-         last < commit && !COMPARE_EXCHANGE(unit->last_commit, &last, commit);)
-        continue;
+    raise_to(&unit->last_commit, commit);
 }
 
 static tarn_durability durability_of(const tarn_txn_options *options) {
