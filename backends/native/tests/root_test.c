@@ -42,6 +42,11 @@ static int64_t flawed_read(void *context, tarn_fd fd, void *data, size_t size, u
     return offset == unreadable ? -EIO : tarn_system_files()->read(context, fd, data, size, offset);
 }
 
+// It claims to grant direct transfers, so that the calls are the same on any file system.
+static int agreeable_open(void *context, const char *path, unsigned flags, tarn_fd *fd) {
+    return tarn_system_files()->open(context, path, flags & ~(unsigned)TARN_FILE_DIRECT, fd);
+}
+
 static void restart_trace(size_t allow) {
     calls[0] = 0;
     last_allowed = allow;
@@ -51,6 +56,7 @@ static void restart_trace(size_t allow) {
 static void start(tarn_trial *trial) {
     static tarn_files files;
     files = *tarn_system_files();
+    files.open = agreeable_open;
     files.read = flawed_read;
     files.write = traced_write;
     files.sync = traced_sync;
