@@ -16,8 +16,6 @@
 #define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
-#include "foundation/src/bitset.h"
-
 #define PACKED_ROOM (TARN_PACK_CHUNK + 8 * KIB)
 #define BUFFER_BYTES (TARN_PACK_CHUNK + PACKED_ROOM)
 // Left to pile up, unsynced bytes would all go to the disk at once, ahead of the log's next sync.
@@ -133,10 +131,7 @@ static tarn_status check_header(const tarn_unpacker *unpacker, tarn_pack_kind ki
                     unpacker->file.path, header->version, TARN_FORMAT_VERSION);
     if (!mendable || memcmp(header, &ours, sizeof ours) || header->backend[sizeof header->backend - 1])
         return tarn_unpack_damaged(unpacker, "the header is cut short, or fails its checksum");
-    if (header->features)
-        return FAIL(TARN_UNSUPPORTED, "%s needs format feature %u, which this library does not have",
-                    unpacker->file.path, lowest_bit(header->features));
-    return TARN_OK;
+    return tarn_features_check(unpacker->file.path, header->features, header->newest_feature);
 }
 
 tarn_status tarn_unpack_open(tarn_unpacker *unpacker, const tarn_env *env, tarn_pack_kind kind,

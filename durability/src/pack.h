@@ -15,6 +15,7 @@ typedef struct tarn_pack_header {
     uint32_t version, zero;
     uint64_t features;
     uint64_t world; // the folder's id
+    char newest_feature[TARN_FEATURE_NAME];
     char backend[32];
     uint64_t checksum;
 } tarn_pack_header;

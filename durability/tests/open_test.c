@@ -147,15 +147,16 @@ ON_EACH_BACKEND(bad_options_are_refused_before_any_file_is_made) {
 }
 
 STORED_TEST(a_world_that_needs_a_newer_library_is_refused_by_name) {
-    enum { VERSION = 8, FEATURES = 16, CHECKSUM = 72 };
+    enum { VERSION = 8, FEATURES = 16, FEATURE_NAME = 32, CHECKSUM = 96 };
     site_abandon(s);
     tarn_image image = image_of(s);
     unsigned char *format = tarn_image_find(&image, "format")->bytes;
+    memcpy(format + FEATURE_NAME, "ciphers", 8);
     for (int newer_version = 0; newer_version < 2; newer_version++) {
         format[newer_version ? VERSION : FEATURES] = 32;
         memcpy(format + CHECKSUM, &(uint64_t){tarn_checksum(format, CHECKSUM, 0)}, 8);
         OK(tarn_image_restore(&image));
-        check_open_refused(s, TARN_UNSUPPORTED, newer_version ? "version 32" : "feature 5");
+        check_open_refused(s, TARN_UNSUPPORTED, newer_version ? "version 32" : "feature \"ciphers\"");
     }
     tarn_image_free(&image);
 }

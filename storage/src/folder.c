@@ -1,21 +1,21 @@
 // The file `format` says what a folder holds. It is written once, as the last step of creation, by renaming a
 // draft that was made as the first. So no copy of it, however old, can have a folder's contents made afresh.
-// Its first 24 bytes keep their meaning in every version.
+// Its first 24 bytes keep their meaning in every version. Features take their bits in the order of their
+// release, so a library that lacks any lacks the newest, and can name it.
 //
 //   0   8  "TarnData"
 //   8   4  format version
 //   12  4  1: a store, 2: a world
 //   16  8  a bit for each optional feature that the contents use
 //   24  8  the folder's random id
-//   32  8  zero
-//   40  32 the backend's name, padded with zeros
-//   72  8  checksum of the bytes before it
+//   32  32 the name of the newest of those features, padded with zeros
+//   64  32 the backend's name, padded with zeros
+//   96  8  checksum of the bytes before it
 #include "storage/src/folder.h"
 
 #include <errno.h>
 #include <stdio.h>
 
-#include "foundation/src/bitset.h"
 #include "foundation/src/checksum.h"
 
 #define FORMAT_FILE "format"
@@ -62,6 +62,12 @@ static tarn_status draft_format(const tarn_folder *folder) {
     return write_draft(folder, FORMAT_DRAFT, &stored, sizeof stored);
 }
 
+tarn_status tarn_features_check(const char *path, uint64_t features, const char *newest) {
+    if (!(features & ~KNOWN_FEATURES)) return TARN_OK;
+    return FAIL(TARN_UNSUPPORTED, "%s needs the format feature \"%.*s\", which this library does not have", path,
+                TARN_FEATURE_NAME, newest);
+}
+
 static tarn_status read_format(const tarn_folder *folder, tarn_format *stored) {
     tarn_file file;
     TRY(tarn_file_open(folder->env, folder->path, FORMAT_FILE, 0, &file));
@@ -85,12 +91,9 @@ static tarn_status read_format(const tarn_folder *folder, tarn_format *stored) {
                     "%s/" FORMAT_FILE " names format version %u, and this library reads up to %d",
                     folder->path, stored->version, TARN_FORMAT_VERSION);
     if (!intact)
-        return FAIL(TARN_CORRUPT, "%s/" FORMAT_FILE " is damaged: its checksum at byte 72 fails",
+        return FAIL(TARN_CORRUPT, "%s/" FORMAT_FILE " is damaged: its checksum at byte 96 fails",
                     folder->path);
-    if (stored->features & ~KNOWN_FEATURES)
-        return FAIL(TARN_UNSUPPORTED, "%s needs format feature %u, which this library does not have",
-                    folder->path, lowest_bit(stored->features & ~KNOWN_FEATURES));
-    return TARN_OK;
+    return tarn_features_check(folder->path, stored->features, stored->newest_feature);
 }
 
 typedef struct listing {

@@ -7,6 +7,7 @@
 #include "foundation/src/file.h"
 
 #define TARN_FORMAT_VERSION 1
+#define TARN_FEATURE_NAME 32
 
 typedef enum tarn_contents { TARN_HOLDS_STORE = 1, TARN_HOLDS_WORLD = 2 } tarn_contents;
 
@@ -22,7 +23,8 @@ typedef struct tarn_folder_request {
 typedef struct tarn_format {
     char magic[8];
     uint32_t version, contents;
-    uint64_t features, id, zero;
+    uint64_t features, id;
+    char newest_feature[TARN_FEATURE_NAME];
     char backend[32];
     uint64_t checksum;
 } tarn_format;
@@ -39,6 +41,9 @@ typedef struct tarn_folder {
     const char *backend;
     uint64_t id; // random; every file of the folder carries it or is checksummed with it
 } tarn_folder;
+
+// Refuses the file or folder at `path` if it uses a feature that this library lacks. `newest` names one.
+tarn_status tarn_features_check(const char *path, uint64_t features, const char *newest);
 
 // Refuses a table that is null, too short or incomplete.
 tarn_status tarn_backend_check(const tarn_backend *b);

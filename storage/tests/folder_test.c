@@ -7,7 +7,7 @@
 #include "foundation/src/checksum.h"
 #include "storage/tests/rig.h"
 
-enum { VERSION_AT = 8, FEATURES_AT = 16, CHECKSUM_AT = 72 };
+enum { VERSION_AT = 8, FEATURES_AT = 16, FEATURE_NAME_AT = 32, CHECKSUM_AT = 96 };
 
 static tarn_store_options made_by(const char *backend) {
     tarn_store_options options = {.path = test_dir(), .backend = backend_named(backend)};
@@ -100,8 +100,9 @@ TEST(a_newer_format_is_refused_untouched) {
 
 TEST(an_unknown_feature_is_refused_untouched) {
     tarn_store_options options = made_by("native");
+    write_bytes(options.path, "format", FEATURE_NAME_AT, "a name that fills all its places", 32);
     change_format(options.path, FEATURES_AT + 5, 2);
-    expect_refusal(&options, TARN_UNSUPPORTED, "feature 41");
+    expect_refusal(&options, TARN_UNSUPPORTED, "feature \"a name that fills all its places\",");
 }
 
 TEST(a_flipped_bit_anywhere_in_the_format_file_is_damage) {

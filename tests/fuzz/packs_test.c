@@ -41,7 +41,12 @@ TEST(a_chunk_unpacks_to_the_size_that_it_states_and_to_no_more_than_the_limit) {
 TEST(a_newer_pack_is_refused_by_name) {
     check_refused(SAMPLE_BACKUP, true, offsetof(tarn_pack_header, version), 4, 2, TARN_UNSUPPORTED,
                   "version 2");
-    check_refused(PIECE, true, offsetof(tarn_pack_header, features), 8, 32, TARN_UNSUPPORTED, "feature 5");
+    stage *s = start_lie(BACKED_UP_WORLD);
+    load_contents(s, PIECE, true, &file);
+    file.bytes[offsetof(tarn_pack_header, features)] = 32;
+    memcpy(file.bytes + offsetof(tarn_pack_header, newest_feature), "ciphers", 8);
+    store_contents(s, &file);
+    CHECK_FAILS(restore_sample(s, 0), TARN_UNSUPPORTED, "feature \"ciphers\"");
 }
 
 TEST(a_false_size_or_count_in_a_backup_is_refused) {

@@ -10,7 +10,7 @@
 typedef struct tarn_directory {
     void ***extents;
     uint64_t extent_count;
-    uint64_t stamp; // for the column's owner
+    uint64_t stamp, at_home; // for the column's owner
 } tarn_directory;
 
 // Good until the caller's epoch ends.
