@@ -267,6 +267,7 @@ static tarn_status forget_entities(const tarn_reshape *reshape, const tarn_arch 
     }
     TRY(status);
     if (old->stored) reshape->migrator->report.entities_dropped += old->live;
+    old->map->directory.at_home = 0;
     TRY(tarn_column_empty(old->ids));
     return tarn_column_empty(old->map);
 }

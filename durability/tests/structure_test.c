@@ -104,6 +104,7 @@ TEST(each_disagreement_between_a_worlds_structures_is_a_fault) {
     FAULTS(1, "gives Ship 68 entities with an enabled Wallet, and there are 69", wallet->enabled--);
     FAULTS(1, "gives Port 2 entries in the map's tree, and there are 1", ports->in_tree++);
     FAULTS(1, "gives Port 1 dead entries", ports->tombstones++);
+    FAULTS(1, "gives Ship 6 entities at home, and there are 5", ships->map->directory.at_home++);
     FAULTS(1, "in the catalog", ships->live = ships->rows + 1);
 
     FAULTS(2, "in row 3 of Ship, Wallet is enabled, and absent", WORDS(ships->masks)[wallet->mask_word] ^= 8);

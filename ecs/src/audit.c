@@ -12,7 +12,7 @@
 
 typedef struct tally {
     uint64_t balance; // the hashes of the map's pairs, less those of the rows'
-    uint64_t in_tree, tombstones;
+    uint64_t in_tree, tombstones, at_home;
     bool unreadable;
 } tally;
 
@@ -130,6 +130,7 @@ static tarn_status check_map(census *c, const tarn_arch *arch) {
 static tarn_status check_row(census *c, const tarn_arch *arch, uint64_t row, tarn_id id) {
     if (!c->looking_up) {
         c->tallies[arch->route].balance -= hash_of(tarn_id_key(id), row);
+        c->tallies[arch->route].at_home += row < arch->map->directory.at_home && tarn_id_key(id) == row + 1;
         if (tarn_id_route(id) != arch->route)
             BLAME_ROW(c, arch->ids, &tarn_id_geometry, row, "row %" PRIu64 " of %s holds an id of route %u",
                       row, arch->name, tarn_id_route(id));
@@ -225,6 +226,8 @@ static tarn_status run_pass(census *c, bool *tree_is_whole) {
         if (c->looking_up || !*tree_is_whole) continue;
         check_count(c, arch, "entries in the map's tree", "", arch->in_tree, sums->in_tree);
         check_count(c, arch, "dead entries in the map's tree", "", arch->tombstones, sums->tombstones);
+        if (!sums->balance && !sums->unreadable)
+            check_count(c, arch, "entities at home", "", arch->map->directory.at_home, sums->at_home);
     }
     return TARN_OK;
 }

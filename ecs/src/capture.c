@@ -55,8 +55,17 @@ typedef struct measure {
     uint64_t pages_left, last_page;
 } measure;
 
+ALWAYS_INLINE bool measure_run(measure *total, const tarn_slot *slot, uint64_t row, uint64_t count) {
+    uint64_t page = tarn_page_of(&slot->geometry, row);
+    total->bytes += count * slot->geometry.size;
+    if (page == total->last_page) return true;
+    if (!total->pages_left--) return false;
+    tarn_reach_read(&total->accessor->reach, slot->values, total->last_page = page);
+    return true;
+}
+
 // Marks on rows that the archetype has given up since are dropped.
-static bool measure_group(measure *total, const tarn_dirty_group *group) {
+static bool measure_group(measure *total, tarn_dirty_group *group) {
     const tarn_slot *slot = group->slot;
     uint64_t base = (uint64_t)group->number * TARN_GROUP_ROWS, *words = words_of(group);
     for (uint64_t i = 0, row = base; base + TARN_GROUP_ROWS > slot->arch->rows && i < TARN_GROUP_WORDS;
@@ -65,13 +74,12 @@ static bool measure_group(measure *total, const tarn_dirty_group *group) {
             words[i] &= row < slot->arch->rows ? bit_span(0, slot->arch->rows - row) : 0;
     total->bytes += sizeof(stored_group);
     runs marked = runs_of(words, slot, group->number);
-    for (uint64_t row, count; (count = next_run(&marked, &row));) {
-        uint64_t page = tarn_page_of(&slot->geometry, row);
-        total->bytes += count * slot->geometry.size;
-        if (page == total->last_page) continue;
-        if (!total->pages_left--) return false;
-        tarn_reach_read(&total->accessor->reach, slot->values, total->last_page = page);
+    if (marked.left && !(marked.left & (marked.left - 1)) && !(marked.bits & (marked.bits - 1))) {
+        group->lone = lowest_bit(marked.left) * 64 + lowest_bit(marked.bits) + 1;
+        return measure_run(total, slot, base + group->lone - 1, 1);
     }
+    for (uint64_t row, count; (count = next_run(&marked, &row));)
+        if (!measure_run(total, slot, row, count)) return false;
     return true;
 }
 
@@ -86,7 +94,7 @@ ALWAYS_INLINE bool each_group(tarn_slot *slot, bool (*visit)(void *context, cons
             memcpy(&flags, page->groups + at, sizeof flags);
             for (; flags; flags &= flags - 1) {
                 uint32_t number = (uint32_t)(index * sizeof page->groups) + at + lowest_bit(flags) / 8;
-                if (!visit(context, &(tarn_dirty_group){slot, page, number})) return false;
+                if (!visit(context, &(tarn_dirty_group){slot, page, number, 0})) return false;
             }
         }
     }
@@ -101,8 +109,8 @@ static bool measure_and_list(void *context, const tarn_dirty_group *group) {
         tarn_reach_fail(&total->accessor->reach, status);
         return false;
     }
-    world->capture.items[world->capture.count++] = *group;
-    return measure_group(total, group);
+    world->capture.items[world->capture.count] = *group;
+    return measure_group(total, &world->capture.items[world->capture.count++]);
 }
 
 size_t tarn_capture_measure(tarn_accessor *accessor, uint64_t most_pages) {
@@ -127,6 +135,18 @@ static void delist_all(tarn_world *world) {
         STORE_RELAXED(slot->dirty_listed, 0);
 }
 
+ALWAYS_INLINE char *encode_run(char *out, const tarn_slot *slot, uint64_t row, uint64_t count) {
+    size_t size = count * slot->geometry.size;
+    const void *values = tarn_row_again(slot->values, &slot->geometry, row);
+    return (char *)(values ? memcpy(out, values, size) : memset(out, 0, size)) + size;
+}
+
+static NOINLINE char *encode_runs(char *out, const tarn_dirty_group *group) {
+    runs marked = runs_of(words_of(group), group->slot, group->number);
+    for (uint64_t row, count; (count = next_run(&marked, &row));) out = encode_run(out, group->slot, row, count);
+    return out;
+}
+
 void tarn_capture_encode(tarn_world *world, void *place) {
     char *out = place;
     for (size_t i = 0; i < world->capture.count; i++) {
@@ -135,12 +155,8 @@ void tarn_capture_encode(tarn_world *world, void *place) {
         stored_group stored = {(uint16_t)slot->arch->route, (uint16_t)slot->comp->number, group->number, {0}};
         memcpy(stored.words, words_of(group), sizeof stored.words);
         out = (char *)memcpy(out, &stored, sizeof stored) + sizeof stored;
-        runs marked = runs_of(stored.words, slot, group->number);
-        for (uint64_t row, count; (count = next_run(&marked, &row));) {
-            size_t size = count * slot->geometry.size;
-            const void *values = tarn_row_again(slot->values, &slot->geometry, row);
-            out = (char *)(values ? memcpy(out, values, size) : memset(out, 0, size)) + size;
-        }
+        out = group->lone ? encode_run(out, slot, (uint64_t)group->number * TARN_GROUP_ROWS + group->lone - 1, 1)
+                          : encode_runs(out, group);
         clear_group(NULL, group);
     }
     delist_all(world);

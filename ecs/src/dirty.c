@@ -6,7 +6,7 @@ void tarn_dirty_enlist(tarn_world *world, tarn_slot *slot) {
     while (!COMPARE_EXCHANGE(world->dirty, &slot->next_dirty, slot)) continue;
 }
 
-void tarn_dirty_mark_words(tarn_dirty_page *page, uint64_t first, uint64_t end) {
+static void mark_words(tarn_dirty_page *page, uint64_t first, uint64_t end) {
     if (first % 64) {
         uint64_t part = min_u64(end - first, 64 - first % 64);
         tarn_dirty_mark(page, first, bit_span(first % 64, part));
@@ -19,10 +19,20 @@ void tarn_dirty_mark_words(tarn_dirty_page *page, uint64_t first, uint64_t end) 
         STORE_RELAXED(page->groups[at], 1);
 }
 
+void tarn_dirty_mark_run(tarn_dirty_page *page, const tarn_accessor *accessor, uint64_t row, uint64_t count) {
+    uint64_t first = row % TARN_DIRTY_PAGE_ROWS, end = first + count;
+    const tarn_accessor *sweeper = LOAD_RELAXED(page->sweeper);
+    if (!sweeper && !first && COMPARE_EXCHANGE(page->sweeper, &sweeper, accessor)) sweeper = accessor;
+    if (sweeper == accessor && first <= LOAD_RELAXED(page->swept))
+        STORE_RELAXED(page->swept, max_u64(end, LOAD_RELAXED(page->swept)));
+    else
+        mark_words(page, first, end);
+}
+
 tarn_dirty_page *tarn_dirty_page_at(const tarn_slot *slot, uint64_t index) {
     tarn_dirty_page *page = tarn_page_again(slot->dirty, index);
     if (!page || !page->sweeper) return page;
-    tarn_dirty_mark_words(page, 0, page->swept);
+    mark_words(page, 0, page->swept);
     page->sweeper = NULL;
     page->swept = 0;
     return page;

@@ -24,9 +24,16 @@ typedef struct tarn_dirty_group {
     tarn_slot *slot;
     tarn_dirty_page *page;
     uint32_t number;
+    uint32_t lone; // one more than the place of its marked row, if it has only one
 } tarn_dirty_group;
 
 void tarn_dirty_enlist(tarn_world *world, tarn_slot *slot);
+
+// Has the next fence look for the slot's marks.
+static inline void tarn_dirty_note(tarn_world *world, tarn_slot *slot) {
+    if (UNLIKELY(!LOAD_RELAXED(slot->dirty_listed))) tarn_dirty_enlist(world, slot);
+    if (UNLIKELY(!LOAD_RELAXED(world->written))) STORE_RELAXED(world->written, true);
+}
 
 // Gets ready to mark rows in the same page as `row`. In the epoch, which it does not leave.
 static inline tarn_status tarn_dirty_open(const tarn_accessor *accessor, tarn_slot *slot, uint64_t row,
@@ -34,8 +41,7 @@ static inline tarn_status tarn_dirty_open(const tarn_accessor *accessor, tarn_sl
     void *data;
     TRY(tarn_page_get(slot->dirty, row / TARN_DIRTY_PAGE_ROWS, TARN_FOR_WRITE, &accessor->epoch, &data));
     *page = data;
-    if (UNLIKELY(!LOAD_RELAXED(slot->dirty_listed))) tarn_dirty_enlist(accessor->world, slot);
-    if (UNLIKELY(!LOAD_RELAXED(accessor->world->written))) STORE_RELAXED(accessor->world->written, true);
+    tarn_dirty_note(accessor->world, slot);
     return TARN_OK;
 }
 
@@ -47,21 +53,8 @@ static inline void tarn_dirty_mark(tarn_dirty_page *page, uint64_t row, uint64_t
     STORE_RELAXED(page->groups[at / TARN_GROUP_WORDS], 1);
 }
 
-void tarn_dirty_mark_words(tarn_dirty_page *page, uint64_t first, uint64_t end);
-
 // The rows are in one page.
-static inline void tarn_dirty_mark_run(tarn_dirty_page *page, const tarn_accessor *accessor, uint64_t row,
-                                       uint64_t count) {
-    uint64_t first = row % TARN_DIRTY_PAGE_ROWS, end = first + count;
-    const tarn_accessor *sweeper = LOAD_RELAXED(page->sweeper);
-    if (!sweeper && !first && COMPARE_EXCHANGE(page->sweeper, &sweeper, accessor)) sweeper = accessor;
-    if (sweeper == accessor && first <= LOAD_RELAXED(page->swept))
-        STORE_RELAXED(page->swept, max_u64(end, LOAD_RELAXED(page->swept)));
-    else if (count == 1)
-        tarn_dirty_mark(page, row, bit_of(row));
-    else
-        tarn_dirty_mark_words(page, first, end);
-}
+void tarn_dirty_mark_run(tarn_dirty_page *page, const tarn_accessor *accessor, uint64_t row, uint64_t count);
 
 // With the gate closed: the page of marks, or NULL, with what was swept now in its words.
 tarn_dirty_page *tarn_dirty_page_at(const tarn_slot *slot, uint64_t index);

@@ -17,7 +17,9 @@ static inline uint64_t tarn_gate_caller(void) {
 static inline tarn_status tarn_gate_enter(tarn_accessor *accessor) {
     uint64_t writer = tarn_gate_caller();
     // Its own thread's fence may have let it out since it last entered.
-    if ((accessor->writers++ && LOAD_RELAXED(accessor->writer)) || accessor->world->solitary) {
+    bool through = accessor->writers++ && LOAD_RELAXED(accessor->writer);
+    accessor->passages += !through;
+    if (through || accessor->world->solitary) {
         STORE_RELAXED(accessor->writer, writer);
         return TARN_OK;
     }

@@ -37,8 +37,8 @@ ALWAYS_INLINE tarn_status tarn_find_row(tarn_accessor *accessor, uint64_t commit
         found->alive = true;
         return TARN_OK;
     }
-    uint32_t entry;
-    TRY(tarn_entity_map_read(accessor, found->arch, id, &entry));
+    uint32_t entry = (uint32_t)tarn_id_key(id);
+    if (!tarn_is_at_home(found->arch, id)) TRY(tarn_entity_map_read(accessor, found->arch, id, &entry));
     uint64_t rows = LOAD_RELAXED(found->arch->rows), stamp = tarn_structure_stamp(found->arch);
     if (UNLIKELY(stamp > commit)) {
         TRY(tarn_find_old_row(accessor, found->arch, id, commit, &entry));

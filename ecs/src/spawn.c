@@ -158,31 +158,29 @@ ALWAYS_INLINE bool continue_streak(tarn_accessor *accessor, const tarn_archetype
     if (streak->archetype != archetype || !archetype || streak->attempt != accessor->world->attempts ||
         !tarn_is_alone(accessor))
         return false;
-    tarn_change spawn = streak->spawn;
-    uint64_t key = tarn_id_key(spawn.id) + 1;
-    if (values.count != spawn.init_count || !values.items || ++spawn.row % 64 == 0 ||
-        key % TARN_KEYS_PER_PAGE == 0 || key != spawn.arch->next_key)
+    tarn_change *last = &streak->spawn;
+    uint64_t key = tarn_id_key(last->id) + 1;
+    if (values.count != last->init_count || !values.items || last->row % 64 == 63 ||
+        key % TARN_KEYS_PER_PAGE == 0 || key != last->arch->next_key)
         return false;
-    for (size_t i = 0; i < values.count; i++)
-        if (values.items[i].component != streak->components[i] ||
-            (!values.items[i].data && streak->inits[i].slot->values))
-            return false;
-
     for (size_t i = 0; i < values.count; i++) {
         tarn_init *init = &streak->inits[i];
         init->value = values.items[i].data;
-        if (init->slot->values) init->cell = (char *)init->cell + init->slot->geometry.size;
+        if (UNLIKELY(values.items[i].component != streak->components[i] || (!init->value && init->slot->values))) {
+            streak->archetype = NULL;
+            return false;
+        }
+        if (init->cell) init->cell = (char *)init->cell + init->slot->geometry.size;
     }
-    spawn.arch->next_key++;
-    *id = streak->spawn.id = spawn.id += 1 << 16;
-    streak->spawn.row = spawn.row;
-    streak->spawn.cell = spawn.cell = (tarn_id *)spawn.cell + 1;
-    streak->spawn.entry = ++spawn.entry;
-    spawn.count = 1;
-    spawn.complete = true;
-    tarn_attempt attempt = tarn_attempt_alone(accessor);
-    streak->attempt++;
+    last->arch->next_key++;
+    last->id += 1 << 16;
+    last->cell = (tarn_id *)last->cell + 1;
+    tarn_change spawn = {last->id,          last->arch,       .init_count = last->init_count,
+                         .complete = true,  .row = ++last->row, .entry = ++last->entry,
+                         .cell = last->cell, .masks = last->masks};
+    tarn_attempt attempt = tarn_attempt_in_streak(accessor);
     tarn_finish_spawn_alone(&attempt, &spawn, streak->inits);
+    if (id) *id = spawn.id;
     return true;
 }
 
@@ -263,20 +261,23 @@ static NOINLINE tarn_status spawn_many(tarn_accessor *accessor, const tarn_arche
     return spawn_all(accessor, archetype, count, values, false, first);
 }
 
-tarn_status tarn_spawn_values(tarn_access access, const tarn_archetype *archetype, size_t count, tarn_id *ids,
-                              tarn_values values) {
+static NOINLINE tarn_status spawn_anew(tarn_access access, const tarn_archetype *archetype, size_t count,
+                                       tarn_id *ids, const tarn_values *values) {
     tarn_accessor *accessor;
     tarn_id first = 0;
     TRY(tarn_enter(access, &accessor));
-    if (count == 1 && values.count <= FEW_VALUES) {
-        if (!continue_streak(accessor, archetype, values, &first))
-            TRY(spawn_one(accessor, archetype, values, &first));
-        if (ids) *ids = first;
-        return TARN_OK;
-    }
-    TRY(spawn_many(accessor, archetype, count, values, &first));
+    TRY(count == 1 && values->count <= FEW_VALUES ? spawn_one(accessor, archetype, *values, &first)
+                                                  : spawn_many(accessor, archetype, count, *values, &first));
     for (size_t i = 0; ids && i < count; i++) ids[i] = first + (i << 16);
     return TARN_OK;
+}
+
+tarn_status tarn_spawn_values(tarn_access access, const tarn_archetype *archetype, size_t count, tarn_id *ids,
+                              tarn_values values) {
+    tarn_accessor *accessor = tarn_accessor_of(access);
+    return accessor && !accessor->borrowing && count == 1 && continue_streak(accessor, archetype, values, ids)
+               ? TARN_OK
+               : spawn_anew(access, archetype, count, ids, &values);
 }
 
 tarn_status tarn_spawn_from(tarn_access access, const tarn_components *set, tarn_id *id) {

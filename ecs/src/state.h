@@ -261,9 +261,10 @@ static inline uint64_t tarn_structure_stamp(const tarn_arch *arch) {
     return LOAD(arch->map->directory.stamp);
 }
 
-// Inline reads do not look at masks, so they are turned away while any entity lacks the component.
-static inline void tarn_slot_restamp(const tarn_slot *slot) {
-    if (slot->values)
+// Inline reads do not look at masks, so they are turned away while any entity lacks the component. They
+// never come to an added one.
+ALWAYS_INLINE void tarn_slot_restamp(const tarn_slot *slot) {
+    if (!slot->added && slot->values)
         STORE(slot->values->directory.stamp,
               slot->present == slot->arch->live ? slot->value_commit : TARN_NO_COMMIT);
 }

@@ -25,6 +25,12 @@ tarn_status tarn_check_each_link(const tarn_world *world, const tarn_comp *comp,
     return TARN_OK;
 }
 
+ALWAYS_INLINE tarn_status reserve_set(tarn_accessor *accessor, const tarn_slot *slot, uint64_t row) {
+    // The commit will want this under its latch.
+    __builtin_prefetch(tarn_chain_of(&accessor->world->history.changes, slot->space, row / 64), 1);
+    return tarn_stage_reserve(accessor, 1, 1, slot->comp->size + slot->comp->align);
+}
+
 // The entity has the component. `kept` gets the batch's copy.
 ALWAYS_INLINE tarn_status stage_value(tarn_accessor *accessor, tarn_id id, const tarn_found *found,
                                       const void *value, void **kept) {
@@ -35,10 +41,7 @@ ALWAYS_INLINE tarn_status stage_value(tarn_accessor *accessor, tarn_id id, const
         if (UNLIKELY(accessor->open_copies)) tarn_copies_refresh(accessor, id, comp, *kept);
         return TARN_OK;
     }
-    // The commit will want this under its latch.
-    __builtin_prefetch(tarn_chain_of(&accessor->world->history.changes, found->slot->space, found->row / 64),
-                       1);
-    TRY(tarn_stage_reserve(accessor, 1, 1, comp->size + comp->align));
+    TRY(reserve_set(accessor, found->slot, found->row));
     *kept = (void *)tarn_stage(accessor, TARN_OP_SET, id, found->arch, found->slot, value)->value;
     return TARN_OK;
 }
@@ -104,6 +107,24 @@ tarn_status tarn_write_value(tarn_accessor *accessor, tarn_id id, const tarn_com
     return status;
 }
 
+// The commonest write in a transaction: its first to an entity, of a Versioned value that every entity of the
+// archetype has. NULL if the write needs more thought, or a page.
+ALWAYS_INLINE tarn_slot *plain_update(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp, uint32_t *row) {
+    enum { NEEDED = TARN_STAGES | TARN_FROZEN };
+    const tarn_batch *batch = &accessor->batch;
+    const tarn_arch *arch = tarn_arch_of(accessor->world, id);
+    if ((accessor->settings & (NEEDED | TARN_COMMITS)) != NEEDED || comp->mode != TARN_VERSIONED || !arch ||
+        comp->link_count || accessor->observed || batch->indexed || batch->structural)
+        return NULL;
+    for (size_t i = 0; i < batch->changes.count; i++)
+        if (batch->changes.items[i].id == id) return NULL;
+    tarn_slot *slot = tarn_slot_find(arch, comp);
+    bool plain = slot && slot->values && tarn_entity_map_peek(accessor, arch, id, row) &&
+                 LOAD_RELAXED(slot->present) == LOAD_RELAXED(arch->live) &&
+                 tarn_structure_stamp(arch) <= accessor->snapshot.commit;
+    return plain ? slot : NULL;
+}
+
 tarn_status tarn_set_value(tarn_access access, tarn_id id, const tarn_component *component,
                            const void *value) {
     tarn_accessor *accessor;
@@ -111,7 +132,12 @@ tarn_status tarn_set_value(tarn_access access, tarn_id id, const tarn_component 
     TRY(tarn_enter(access, &accessor));
     TRY(tarn_resolve_component(accessor, component, &comp));
     TRY(tarn_may_write(accessor, comp));
-    return tarn_write_value(accessor, id, comp, value, NULL);
+    uint32_t row;
+    tarn_slot *slot = value ? plain_update(accessor, id, comp, &row) : NULL;
+    if (!slot) return tarn_write_value(accessor, id, comp, value, NULL);
+    TRY(reserve_set(accessor, slot, row));
+    tarn_stage_after(accessor, 0, TARN_OP_SET, id, slot->arch, slot, value);
+    return TARN_OK;
 }
 
 tarn_status tarn_handle_write(tarn_handle *handle, const tarn_component *component, const void *value) {

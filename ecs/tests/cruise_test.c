@@ -63,6 +63,20 @@ WORLD_TEST(common_matches_come_in_the_same_runs_either_way) {
     check_both_filters(f, 10, 3);
 }
 
+WORLD_TEST(alternating_matches_come_in_the_same_runs_either_way) {
+    check_both_filters(f, 2, 1);
+}
+
+WORLD_TEST(a_run_that_is_longer_than_the_look_ahead_is_cut_only_by_pages) {
+    spawn_many(f->direct, A(Ship), FLEET, 0, ids);
+    for (size_t i = 0; i < FLEET; i++) {
+        heated[i] = false;
+        fuelled[i] = true;
+        if ((dead[i] = i == 2 || i == 9 || i == FLEET - 100)) OK(tarn_destroy(f->direct, ids[i]));
+    }
+    check_runs(f, QUERY(f, .with = TARN_TYPES(Fuel)), false);
+}
+
 WORLD_TEST(long_matches_come_in_the_same_runs_either_way) {
     check_both_filters(f, 300, 5000);
 }

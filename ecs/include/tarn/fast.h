@@ -14,7 +14,8 @@
 #define TARN_FAST_MAX_SIZE 64
 
 // One component of one archetype. A directory's stamp is the last commit that could make a plain read of it
-// wrong, and is stored before that commit changes anything.
+// wrong, and is stored before that commit changes anything. The keys from 1 to the map's `at_home` are alive,
+// each in the row before it.
 typedef struct tarn_shortcut {
     const tarn_component *component;
     uint64_t route;
@@ -58,16 +59,24 @@ TARN_INLINE bool tarn_fast_cell(const tarn_directory *values, uint32_t row, size
     return true;
 }
 
-TARN_INLINE bool tarn_fast_copy(const tarn_shortcut *shortcut, uint64_t commit, uint64_t key, void *copy,
-                                size_t size) {
-    const tarn_directory *map = shortcut->map, *values = shortcut->values;
+// The same for a key, if it is alive and its page of the map is resident.
+TARN_INLINE bool tarn_fast_find(const tarn_directory *map, const tarn_directory *values, uint64_t key,
+                                size_t size, const char **cell) {
+    bool guessed = tarn_fast_cell(values, (uint32_t)(key - 1), size, cell);
+    if (key - 1 < __atomic_load_n(&map->at_home, __ATOMIC_ACQUIRE)) return guessed;
+    // Until rows are reused they follow the keys, and then this cache miss need not wait for the map's.
+    if (guessed) __builtin_prefetch(*cell);
     const uint32_t *rows = (const uint32_t *)tarn_directory_page(map, key / TARN_KEYS_PER_PAGE);
     if (__builtin_expect(!rows, 0)) return false;
     uint32_t row = __atomic_load_n(&rows[key % TARN_KEYS_PER_PAGE], __ATOMIC_ACQUIRE);
-    // Until rows are reused they follow the keys, and then this cache miss need not wait for that one.
+    return __builtin_expect(row != 0, 1) && tarn_fast_cell(values, row - 1, size, cell);
+}
+
+TARN_INLINE bool tarn_fast_copy(const tarn_shortcut *shortcut, uint64_t commit, uint64_t key, void *copy,
+                                size_t size) {
+    const tarn_directory *map = shortcut->map, *values = shortcut->values;
     const char *cell;
-    if (tarn_fast_cell(values, (uint32_t)key - 1, size, &cell)) __builtin_prefetch(cell);
-    if (__builtin_expect(!row, 0) || !tarn_fast_cell(values, row - 1, size, &cell)) return false;
+    if (__builtin_expect(!tarn_fast_find(map, values, key, size, &cell), 0)) return false;
     tarn_load_value(copy, cell, size);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     // A destroy raises the map's stamp, and may then lower that of the values.

@@ -40,12 +40,16 @@ static void spawn_run(const tarn_attempt *attempt, const tarn_change *spawn, con
         count = min_u64(min_u64(end - row, 64 - row % 64), TARN_KEYS_PER_PAGE - within);
         tarn_id *ids = tarn_row_again(arch->ids, &tarn_id_geometry, row);
         for (uint64_t i = 0; i < count; i++) ids[i] = id + (i << 16);
-        tarn_spawn_masks(attempt, spawn, inits, tarn_row_again(arch->masks, &arch->mask_geometry, row / 64),
-                         row / 64, bit_span(row % 64, count));
+        tarn_newborn born = {tarn_row_again(arch->masks, &arch->mask_geometry, row / 64), row / 64,
+                             bit_span(row % 64, count), count};
+        tarn_begin_birth(attempt, spawn, born);
+        for (uint32_t i = 0; i < spawn->init_count; i++) tarn_give_at_birth(&inits[i], born);
+        tarn_end_birth(attempt, spawn, born);
         uint32_t *entries =
             (uint32_t *)tarn_page_again(arch->map, tarn_id_key(id) / TARN_KEYS_PER_PAGE) + within;
         for (uint64_t i = 0; i < count; i++) STORE(entries[i], (uint32_t)(row + i + 1));
     }
+    tarn_come_home(arch, spawn->id + ((uint64_t)run->offset << 16), run->row, run->count);
     tarn_rows_occupy(arch, run->row, run->count, attempt->replaying);
 }
 
@@ -57,7 +61,6 @@ static NOINLINE void apply_spawn(const tarn_attempt *attempt, const tarn_change 
         return;
     }
     for (uint32_t i = 0; i < spawn->run_count; i++) spawn_run(attempt, spawn, inits, &runs[i]);
-    tarn_count_spawned(attempt, spawn, inits);
 }
 
 static void move_component(const tarn_slot *slot, uint32_t from, uint32_t to) {
@@ -92,10 +95,13 @@ static NOINLINE void apply_move(const tarn_attempt *attempt, const tarn_change *
     attempt->world->rows_moved++;
 }
 
+ALWAYS_INLINE bool lacks_component(const tarn_change *change) {
+    return change->masks && UNLIKELY(!(change->masks[0] & bit_of(change->row)));
+}
+
 ALWAYS_INLINE bool must_skip(const tarn_change *change) {
     if (change->op != TARN_OP_SPAWN && UNLIKELY(change->skipped || !*change->entry)) return true;
-    bool needs_component = change->slot && change->op != TARN_OP_ADD;
-    return needs_component && change->masks && UNLIKELY(!(change->masks[0] & bit_of(change->row)));
+    return change->slot && change->op != TARN_OP_ADD && lacks_component(change);
 }
 
 // Marks the whole bundle as skipped if any of it must be, and returns whether it did.
@@ -129,12 +135,25 @@ ALWAYS_INLINE bool apply_change(tarn_attempt *attempt, const tarn_change *change
     return true;
 }
 
-void tarn_apply_batch(tarn_attempt *attempt) {
-    const tarn_batch *batch = &attempt->accessor->batch;
+static NOINLINE void apply_changes(tarn_attempt *attempt, const tarn_batch *batch) {
     for (size_t i = 0; i < batch->changes.count; i++) {
         tarn_change *change = &batch->changes.items[i];
         if (UNLIKELY(tarn_bundle_rest(change)) && skip_bundle(change)) i += tarn_bundle_rest(change);
         change->skipped = !apply_change(attempt, change);
         attempt->skipped += change->skipped;
+    }
+}
+
+void tarn_apply_batch(tarn_attempt *attempt) {
+    const tarn_batch *batch = &attempt->accessor->batch;
+    if (batch->structural) {
+        apply_changes(attempt, batch);
+        return;
+    }
+    for (tarn_change *set = batch->changes.items; set != batch->changes.items + batch->changes.count; set++) {
+        if (UNLIKELY(set->skipped = set->skipped || lacks_component(set)))
+            attempt->skipped++;
+        else
+            tarn_apply_value(attempt, set);
     }
 }

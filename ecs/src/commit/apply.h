@@ -57,34 +57,37 @@ ALWAYS_INLINE void tarn_apply_value(const tarn_attempt *attempt, const tarn_chan
     tarn_store_value(change->cell, change->value, slot->geometry.size);
 }
 
+// A spawn's rows in one cluster.
+typedef struct tarn_newborn {
+    uint64_t *record;
+    uint64_t cluster, bits, count;
+} tarn_newborn;
+
 // Older snapshots are kept from these rows by their births, so the masks need no other revision.
-ALWAYS_INLINE void tarn_spawn_masks(const tarn_attempt *attempt, const tarn_change *spawn,
-                                    const tarn_init *inits, uint64_t *record, uint64_t cluster,
-                                    uint64_t bits) {
-    const tarn_arch *arch = spawn->arch;
+ALWAYS_INLINE void tarn_begin_birth(const tarn_attempt *attempt, const tarn_change *spawn, tarn_newborn rows) {
     tarn_history *history = &attempt->world->history;
     if (attempt->keep_births)
-        tarn_revision_save(history, &history->births, tarn_mask_space(arch), cluster, 0, &bits, 8);
-    for (uint32_t word = 1; !spawn->complete && word <= 2 * arch->listed; word++)
-        tarn_put_bits(&record[word], bits, false);
-    for (const tarn_init *init = inits; init != inits + spawn->init_count; init++) {
-        tarn_slot *slot = init->slot;
-        uint64_t *masks = UNLIKELY(slot->added) ? tarn_row_again(slot->masks, &slot->mask_geometry, cluster)
-                                                : record + slot->mask_word;
-        tarn_put_bits(&masks[0], bits, true);
-        if (init->enabled) tarn_put_bits(&masks[1], bits, true);
-    }
-    tarn_put_bits(&record[0], bits, true);
+        tarn_revision_save(history, &history->births, tarn_mask_space(spawn->arch), rows.cluster, 0,
+                           (uint64_t[]){rows.bits}, 8);
+    for (uint32_t word = 1; !spawn->complete && word <= 2 * spawn->arch->listed; word++)
+        tarn_put_bits(&rows.record[word], rows.bits, false);
 }
 
-ALWAYS_INLINE void tarn_count_spawned(const tarn_attempt *attempt, const tarn_change *spawn,
-                                      const tarn_init *inits) {
+ALWAYS_INLINE void tarn_give_at_birth(const tarn_init *init, tarn_newborn rows) {
+    tarn_slot *slot = init->slot;
+    uint64_t *masks = UNLIKELY(slot->added) ? tarn_row_again(slot->masks, &slot->mask_geometry, rows.cluster)
+                                            : rows.record + slot->mask_word;
+    tarn_put_bits(&masks[0], rows.bits, true);
+    ADD_TO(slot->present, rows.count);
+    if (UNLIKELY(!init->enabled)) return;
+    tarn_put_bits(&masks[1], rows.bits, true);
+    ADD_TO(slot->enabled, rows.count);
+}
+
+ALWAYS_INLINE void tarn_end_birth(const tarn_attempt *attempt, const tarn_change *spawn, tarn_newborn rows) {
     tarn_arch *arch = spawn->arch;
-    for (const tarn_init *init = inits; init != inits + spawn->init_count; init++) {
-        ADD_TO(init->slot->present, spawn->count);
-        if (init->enabled) ADD_TO(init->slot->enabled, spawn->count);
-    }
-    ADD_TO(arch->live, spawn->count);
+    tarn_put_bits(&rows.record[0], rows.bits, true);
+    ADD_TO(arch->live, rows.count);
     for (uint32_t i = 0; !spawn->complete && i < arch->listed; i++) tarn_slot_restamp(tarn_slot_at(arch, i));
     arch->population_commit = attempt->number;
 }
@@ -92,13 +95,17 @@ ALWAYS_INLINE void tarn_count_spawned(const tarn_attempt *attempt, const tarn_ch
 // A spawn of one entity.
 ALWAYS_INLINE void tarn_apply_row(const tarn_attempt *attempt, const tarn_change *spawn,
                                   const tarn_init *inits, uint32_t row) {
-    for (const tarn_init *init = inits; init != inits + spawn->init_count; init++)
-        if (init->slot->values) tarn_store_value(init->cell, init->value, init->slot->geometry.size);
+    tarn_newborn born = {spawn->masks, row / 64, bit_of(row), 1};
     *(tarn_id *)spawn->cell = spawn->id;
-    tarn_spawn_masks(attempt, spawn, inits, spawn->masks, row / 64, bit_of(row));
+    tarn_begin_birth(attempt, spawn, born);
+    for (const tarn_init *init = inits, *end = inits + spawn->init_count; init != end; init++) {
+        if (init->slot->values) tarn_store_value(init->cell, init->value, init->slot->geometry.size);
+        tarn_give_at_birth(init, born);
+    }
+    tarn_end_birth(attempt, spawn, born);
     STORE(*spawn->entry, row + 1);
+    tarn_come_home(spawn->arch, spawn->id, row, 1);
     tarn_rows_occupy(spawn->arch, row, 1, attempt->replaying);
-    tarn_count_spawned(attempt, spawn, inits);
 }
 
 // The masks of a slot in the row's cluster, if the row has that component.
@@ -114,6 +121,7 @@ ALWAYS_INLINE void tarn_apply_destroy(tarn_attempt *attempt, const tarn_change *
     if (attempt->keep_changes)
         tarn_revision_save(history, &history->changes, tarn_entity_map_space(arch), key / 64, key % 64,
                            change->entry, 4);
+    tarn_leave_home(arch, change->row);
     STORE(*change->entry, 0);
     tarn_change_bit(attempt, change, &change->masks[0], TARN_OCCUPANCY_CELL, false);
     ADD_TO(arch->live, -1);

@@ -48,7 +48,7 @@ typedef struct tarn_change {
     bool skipped; // the entity is dead, or lacks what the change needs
     bool in_tree;
     bool was_enabled; // before the batch, or as it was spawned there; only the feed of changes keeps it
-    uint32_t *entry;  // in the entity map
+    uint32_t *entry;  // in the entity map; a batch of sets alone has no use for it
     void *cell;
     uint64_t *masks;
 } tarn_change;

@@ -12,11 +12,16 @@ ALWAYS_INLINE bool tarn_is_alone(const tarn_accessor *accessor) {
     return accessor->settings & TARN_ALONE && !(history->open_snapshots | history->open_loops);
 }
 
-ALWAYS_INLINE tarn_attempt tarn_attempt_alone(tarn_accessor *accessor) {
+// A streak goes on within the attempt that began it, which has already ended every other.
+ALWAYS_INLINE tarn_attempt tarn_attempt_in_streak(tarn_accessor *accessor) {
     tarn_world *world = accessor->world;
-    world->attempts++;
     return (tarn_attempt){
         .world = world, .accessor = accessor, .number = world->history.commit + 1, .strict = true};
+}
+
+ALWAYS_INLINE tarn_attempt tarn_attempt_alone(tarn_accessor *accessor) {
+    accessor->world->attempts++;
+    return tarn_attempt_in_streak(accessor);
 }
 
 // No page is on a disk, so a miss is a failure to allocate one.
@@ -28,7 +33,7 @@ static inline tarn_status tarn_missed_alone(tarn_reach *reach) {
 
 ALWAYS_INLINE void tarn_publish_alone(const tarn_attempt *attempt) {
     attempt->world->structural_version++;
-    tarn_history_publish(&attempt->world->history);
+    STORE_RELAXED(attempt->world->history.commit, attempt->number);
 }
 
 // The spawn's pages have been reached, and its `row` is its entity's.
@@ -54,7 +59,6 @@ ALWAYS_INLINE void tarn_finish_restructure_alone(tarn_attempt *attempt, const ta
     tarn_stamp_structure(attempt, change->arch);
     change->op == TARN_OP_DESTROY ? tarn_apply_destroy(attempt, change) : tarn_apply_state(attempt, change);
     tarn_publish_alone(attempt);
-    accessor->groove.attempt = attempt->world->attempts;
     if (LIKELY(!attempt->unswept)) return;
     tarn_end_streaks(attempt->world);
     tarn_entity_map_sweep(accessor, attempt->unswept, false);
@@ -76,6 +80,7 @@ ALWAYS_INLINE tarn_status tarn_restructure_alone(tarn_accessor *accessor, tarn_c
     bool alike = !change.in_tree && !accessor->permit &&
                  (change.op != TARN_OP_ADD ||
                   (!change.slot->comp->link_count && change.slot->geometry.per_page >= 64));
+    accessor->groove.attempt = attempt.world->attempts;
     accessor->groove.component = component;
     kept->op = alike ? change.op : 0;
     kept->id = change.id, kept->row = change.row, kept->arch = change.arch, kept->slot = change.slot;
@@ -103,7 +108,7 @@ ALWAYS_INLINE bool tarn_follow_groove(tarn_accessor *accessor, tarn_op op, tarn_
         return false;
     if (op == TARN_OP_ADD && change.slot->values)
         change.cell = (char *)last->cell + ((ptrdiff_t)change.row - last->row) * change.slot->geometry.size;
-    tarn_attempt attempt = tarn_attempt_alone(accessor);
+    tarn_attempt attempt = tarn_attempt_in_streak(accessor);
     tarn_finish_restructure_alone(&attempt, &change);
     return true;
 }

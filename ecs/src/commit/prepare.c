@@ -134,9 +134,17 @@ ALWAYS_INLINE tarn_status prepare_change(tarn_attempt *attempt, tarn_change *cha
                                          : prepare_move(attempt, change);
 }
 
-tarn_status tarn_prepare_batch(tarn_attempt *attempt) {
+static NOINLINE tarn_status prepare_from(tarn_attempt *attempt, size_t first) {
     tarn_batch *batch = &attempt->accessor->batch;
     attempt->accessor->runs.count = 0;
-    for (size_t i = 0; i < batch->changes.count; i++) TRY(prepare_change(attempt, &batch->changes.items[i]));
+    for (size_t i = first; i < batch->changes.count; i++) TRY(prepare_change(attempt, &batch->changes.items[i]));
+    return TARN_OK;
+}
+
+tarn_status tarn_prepare_batch(tarn_attempt *attempt) {
+    tarn_batch *batch = &attempt->accessor->batch;
+    for (size_t i = 0; i < batch->changes.count; i++)
+        if (batch->structural || !tarn_prepare_set_at_home(attempt, &batch->changes.items[i]))
+            return prepare_from(attempt, i);
     return TARN_OK;
 }

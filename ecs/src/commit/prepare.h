@@ -51,6 +51,25 @@ ALWAYS_INLINE tarn_status tarn_prepare_vacating(tarn_attempt *attempt, tarn_chan
     return attempt->replaying ? TARN_OK : tarn_rows_reserve_free(attempt->world, arch, attempt->watched);
 }
 
+ALWAYS_INLINE void tarn_prepare_value(tarn_attempt *attempt, tarn_change *change) {
+    const tarn_slot *slot = change->slot;
+    if (!slot->values) return;
+    change->cell = tarn_reach_row(&attempt->accessor->reach, slot->values, &slot->geometry, change->row, true);
+    attempt->change_bytes += tarn_revision_size(slot->mode == TARN_VERSIONED ? slot->geometry.size : 0);
+    if (slot->logged) attempt->log_bytes += slot->geometry.size;
+}
+
+// A set in a batch of sets alone, if it needs neither the map nor the masks. False if it does.
+ALWAYS_INLINE bool tarn_prepare_set_at_home(tarn_attempt *attempt, tarn_change *set) {
+    if (!tarn_is_at_home(set->arch, set->id) || set->slot->present != set->arch->live) return false;
+    set->row = (uint32_t)tarn_id_key(set->id) - 1;
+    set->skipped = false;
+    set->masks = NULL;
+    if (set->arch->stored) attempt->log_bytes += TARN_CHANGE_BYTES;
+    tarn_prepare_value(attempt, set);
+    return true;
+}
+
 // A set, add, remove, enable or disable.
 ALWAYS_INLINE tarn_status tarn_prepare_component(tarn_attempt *attempt, tarn_change *change) {
     tarn_reach *reach = &attempt->accessor->reach;
@@ -67,11 +86,7 @@ ALWAYS_INLINE tarn_status tarn_prepare_component(tarn_attempt *attempt, tarn_cha
         // An add may also have to be undone by a later destroy in this batch.
         if (!is_set) attempt->change_bytes += (change->op == TARN_OP_ADD ? 4 : 2) * TARN_MASK_REVISION_BYTES;
     }
-    if ((is_set || change->op == TARN_OP_ADD) && slot->values) {
-        change->cell = tarn_reach_row(reach, slot->values, &slot->geometry, change->row, true);
-        attempt->change_bytes += tarn_revision_size(slot->mode == TARN_VERSIONED ? slot->geometry.size : 0);
-        if (slot->logged) attempt->log_bytes += slot->geometry.size;
-    }
+    if (is_set || change->op == TARN_OP_ADD) tarn_prepare_value(attempt, change);
     return TARN_OK;
 }
 

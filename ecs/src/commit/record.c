@@ -155,8 +155,10 @@ static bool replay_set_alone(tarn_accessor *accessor, uint64_t number, tarn_chan
     tarn_attempt attempt = {.world = accessor->world, .accessor = accessor, .number = number, .strict = true};
     if (attempt.world->watchers) return false;
     tarn_epoch_enter(&accessor->epoch);
-    bool ready = !tarn_prepare_target(&attempt, &change) && !change.skipped && change.row == row &&
-                 !tarn_prepare_component(&attempt, &change) && !accessor->reach.missed;
+    bool ready = (tarn_prepare_set_at_home(&attempt, &change) ||
+                  (!tarn_prepare_target(&attempt, &change) && !change.skipped &&
+                   !tarn_prepare_component(&attempt, &change))) &&
+                 change.row == row && !accessor->reach.missed;
     if (ready) tarn_apply_value(&attempt, &change);
     tarn_epoch_leave(&accessor->epoch);
     tarn_reach_release(&accessor->reach);
@@ -210,7 +212,8 @@ void tarn_commit_foresee(tarn_accessor *accessor, tarn_reader reader) {
         const tarn_slot *slot = tarn_slot_find(arch, world->comps[head.component]);
         if (!slot || !slot->values) break;
         const uint32_t *entries = tarn_page_peek(arch->map, tarn_id_key(head.id) / TARN_KEYS_PER_PAGE);
-        if (entries) __builtin_prefetch(&entries[tarn_id_key(head.id) % TARN_KEYS_PER_PAGE]);
+        if (entries && !tarn_is_at_home(arch, head.id))
+            __builtin_prefetch(&entries[tarn_id_key(head.id) % TARN_KEYS_PER_PAGE]);
         prefetch_row(slot->values, &slot->geometry, head.row);
         if (head.flags & HAS_VALUE) tarn_take(&reader, slot->geometry.size);
     }

@@ -100,8 +100,7 @@ tarn_status tarn_loop_enter(tarn_loop *loop, tarn_arch *arch) {
 // Leaves `loop->arch` NULL at the end.
 static tarn_status enter_next(tarn_loop *loop) {
     const tarn_accessor *accessor = loop->accessor;
-    uint32_t route = loop->spawn ? 0 : tarn_query_next_route(loop->query, loop->last_route);
-    if (UNLIKELY(loop->to) && route > loop->to >> 32) route = 0;
+    uint32_t route = tarn_loop_next_route(loop);
     if (route) return enter_rows(loop, accessor->world->archs[loop->last_route = route]);
 
     STORE(loop->route, 0);

@@ -24,16 +24,28 @@ typedef struct tarn_loop_term {
     char *buffer; // a page for a copy of the run, one for how the copy started, and a bit for each marked row
 } tarn_loop_term;
 
-// Enough of a term to find its next page in a load or two. See `cruising`.
+typedef enum tarn_column_use { TARN_TO_READ, TARN_TO_WRITE_ALL, TARN_TO_WRITE_MARKED } tarn_column_use;
+
+// Enough of a term to find its next values in a load or two. See loop_lanes.c.
 typedef struct tarn_lane {
     const tarn_component *declared;
+    // The page that the loop holds, and how many of its rows are ready for reading and for writing.
+    char *data;
+    uint64_t first_row;
+    uint32_t rows[2];
+    tarn_dirty_page *marks; // NULL if the values are not stored
+    uint64_t passage;       // its accessor's, when it was opened for writing
     tarn_geometry geometry;
+    uint32_t bit;
+    bool more; // another lane follows
+    bool readable, writable;
+    uint8_t extent_pages; // 0 if it has found no extent
     const tarn_extent *extent;
     char *base;
-    uint64_t first_page; // of that extent
-    const tarn_slot *slot;
-    tarn_dirty_page *marks;
-} tarn_lane;
+    uint64_t first_page, marks_page;
+} CACHE_ALIGNED tarn_lane;
+
+#define TARN_AHEAD_EDGES 512
 
 typedef struct tarn_loop {
     uint64_t serial; // 0 when closed
@@ -49,7 +61,7 @@ typedef struct tarn_loop {
     // avoid.
     bool cruising, scattered;
     bool writing; // through the gate
-    uint32_t lane_count, read_lanes, write_lanes;
+    uint32_t lane_count;
     const uint64_t *structure_stamp;
     uint64_t settled_until; // the newest stamp at which the archetype is still as it was surveyed
     const tarn_id *ids;
@@ -59,11 +71,10 @@ typedef struct tarn_loop {
     uint32_t step_enabled; // the run has the component
     bool shares_copies;    // it counts in its accessor's open_copies
     uint64_t step_matches, last_found;
-    // If it is scattered: the rows that match and are yet to come, in a stretch of clusters.
-    uint64_t ahead_first, ahead_end;
-    uint32_t ahead_left; // a bit for each mask that is not zero
-    tarn_lane lanes[TARN_MAX_TERMS] CACHE_ALIGNED;
-    uint64_t ahead[TARN_SHARE_ROWS / 64];
+    // If it is scattered: the first row and the end of each run that is yet to come before `ahead_end`.
+    const uint32_t *next_edge, *last_edge;
+    uint64_t ahead_end;
+    tarn_lane lanes[TARN_MAX_TERMS];
 
     const tarn_query *query;
     uint64_t uses, start;
@@ -94,6 +105,7 @@ typedef struct tarn_loop {
     tarn_id spawned_ids[64];
     uint32_t next_pick, pick_count;
     tarn_id picks[64];
+    uint32_t edges[TARN_AHEAD_EDGES];
 } tarn_loop;
 
 // Makes one of the accessor's places for a loop.
@@ -130,6 +142,12 @@ ALWAYS_INLINE void tarn_loop_set_step(tarn_loop *loop, uint64_t first, uint64_t 
     loop->first = first;
     loop->count = end - first;
     loop->next_row = end;
+}
+
+// The next archetype whose rows it is to visit, or 0.
+static inline uint32_t tarn_loop_next_route(const tarn_loop *loop) {
+    uint32_t route = loop->spawn ? 0 : tarn_query_next_route(loop->query, loop->last_route);
+    return UNLIKELY(loop->to) && route > loop->to >> 32 ? 0 : route;
 }
 
 // tarn_next, for any loop.
@@ -178,8 +196,19 @@ tarn_status tarn_loop_keep_enabled(tarn_loop *loop, uint32_t term, uint64_t firs
                                    uint64_t *masks);
 tarn_status tarn_loop_trim_revised(const tarn_loop *loop, uint64_t commit, uint64_t first, uint64_t *count);
 
-// loop_columns.c: sets `loop->ids`.
+// loop_columns.c
+
+// Sets `loop->ids`.
 tarn_status tarn_loop_find_ids(tarn_loop *loop);
+// A column of the step, for any loop.
+void *tarn_loop_column(tarn_iter *it, const tarn_component *component, tarn_column_use use);
+
+// loop_lanes.c, while cruising.
+
+// Turns the lanes to `loop->arch`, and closes those that do not suit it.
+void tarn_lanes_aim(tarn_loop *loop);
+// The term's column has been given in place.
+void tarn_lane_open(tarn_loop *loop, uint32_t term, bool write);
 
 // loop_copies.c
 

@@ -4,8 +4,6 @@
 #include "ecs/src/gate.h"
 #include "ecs/src/loop/loop.h"
 
-typedef enum purpose { TO_READ, TO_WRITE_ALL, TO_WRITE_MARKED } purpose;
-
 // Consecutive pages of ids are consecutive in memory, since a run never crosses an extent.
 tarn_status tarn_loop_find_ids(tarn_loop *loop) {
     if (loop->ids) return TARN_OK;
@@ -64,23 +62,10 @@ ALWAYS_INLINE tarn_loop *find_term(tarn_iter *it, const tarn_component *componen
     return status ? tarn_loop_stop(it, status) : loop;
 }
 
-// The page holds rows that the loop has claimed, so its extent stays.
-static void set_lane(tarn_loop *loop, uint32_t term, uint64_t page, purpose why) {
-    const tarn_loop_term *cursor = &loop->cursors[term];
-    tarn_lane *lane = &loop->lanes[term];
-    lane->extent = tarn_extent_at(cursor->slot->values, page / TARN_EXTENT_PAGES);
-    lane->base = lane->extent->base;
-    lane->first_page = page - page % TARN_EXTENT_PAGES;
-    lane->slot = cursor->slot;
-    lane->marks = cursor->marks;
-    loop->read_lanes |= 1u << term;
-    if (why != TO_READ) loop->write_lanes |= 1u << term;
-}
-
-static NOINLINE tarn_status mark_fresh(const tarn_loop *loop, tarn_slot *slot, purpose why) {
+static NOINLINE tarn_status mark_fresh(const tarn_loop *loop, tarn_slot *slot, tarn_column_use use) {
     uint64_t first = loop->first;
     // With no rows, it makes sure that tarn_iter_mark cannot fail.
-    if (why == TO_WRITE_MARKED) {
+    if (use == TARN_TO_WRITE_MARKED) {
         TRY(tarn_fresh_mark(loop->accessor, slot, first, 0, false));
         return tarn_fresh_mark(loop->accessor, slot, first + loop->count - 1, 0, false);
     }
@@ -90,18 +75,18 @@ static NOINLINE tarn_status mark_fresh(const tarn_loop *loop, tarn_slot *slot, p
                : tarn_fresh_mark_run(loop->accessor, slot, first, loop->count, tracked);
 }
 
-static NOINLINE tarn_status fault(const tarn_loop *loop, const tarn_slot *slot, uint64_t page, purpose why,
+static NOINLINE tarn_status fault(const tarn_loop *loop, const tarn_slot *slot, uint64_t page, tarn_column_use use,
                                   void **data) {
     tarn_intent writing = loop->intent == TARN_FOR_SCAN ? TARN_FOR_SWEEP : TARN_FOR_WRITE;
-    return tarn_page_get(slot->values, page, why == TO_READ ? loop->intent : writing, &loop->accessor->epoch,
+    return tarn_page_get(slot->values, page, use == TARN_TO_READ ? loop->intent : writing, &loop->accessor->epoch,
                          data);
 }
 
-ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why) {
+ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, tarn_column_use use) {
     tarn_accessor *accessor = loop->accessor;
     tarn_loop_term *cursor = &loop->cursors[term];
     tarn_slot *slot = cursor->slot;
-    if (why != TO_READ) {
+    if (use != TARN_TO_READ) {
         TRY(tarn_gate_enter(accessor));
         accessor->writers -= loop->writing;
         loop->writing = true;
@@ -111,17 +96,17 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why)
     uint64_t page = tarn_page_of(&slot->geometry, loop->first);
     tarn_epoch_enter(&accessor->epoch);
     void *data =
-        why == TO_READ ? tarn_page_peek(slot->values, page) : tarn_page_peek_writable(slot->values, page);
-    tarn_status status = LIKELY(data) ? TARN_OK : fault(loop, slot, page, why, &data);
+        use == TARN_TO_READ ? tarn_page_peek(slot->values, page) : tarn_page_peek_writable(slot->values, page);
+    tarn_status status = LIKELY(data) ? TARN_OK : fault(loop, slot, page, use, &data);
     STORE(loop->held[term], status ? NULL : data);
-    if (why != TO_READ && slot->dirty && !status)
+    if (use != TARN_TO_READ && slot->dirty && !status)
         status = tarn_dirty_open(accessor, slot, loop->first, &cursor->marks);
-    if (why != TO_READ && UNLIKELY(slot->fresh) && !status) status = mark_fresh(loop, slot, why);
+    if (use != TARN_TO_READ && UNLIKELY(slot->fresh) && !status) status = mark_fresh(loop, slot, use);
     tarn_epoch_leave(&accessor->epoch);
     TRY(status);
     cursor->data = (char *)data + tarn_offset_of(&slot->geometry, loop->first, page);
-    if (loop->cruising && tarn_page_again(slot->values, page)) set_lane(loop, term, page, why);
-    if (why != TO_WRITE_ALL || !slot->dirty) return TARN_OK;
+    if (loop->cruising) tarn_lane_open(loop, term, use != TARN_TO_READ);
+    if (use != TARN_TO_WRITE_ALL || !slot->dirty) return TARN_OK;
     if (loop->options.clusters)
         tarn_dirty_mark(cursor->marks, loop->first, loop->step_matches << loop->first % 64);
     else
@@ -129,16 +114,16 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, purpose why)
     return TARN_OK;
 }
 
-static NOINLINE void *open_column(tarn_iter *it, const tarn_component *component, purpose why) {
+void *tarn_loop_column(tarn_iter *it, const tarn_component *component, tarn_column_use use) {
     uint32_t term;
     tarn_loop *loop = find_term(it, component, &term);
     if (UNLIKELY(!loop)) return NULL;
     tarn_accessor *accessor = loop->accessor;
     const tarn_term *asked = &loop->query->terms[term];
-    if (UNLIKELY(!((why == TO_READ ? loop->readable : loop->writable) >> term & 1)))
-        return tarn_loop_stop(it, tarn_permit_refuse_column(accessor, asked->comp, why != TO_READ));
-    bool staging = why != TO_READ && tarn_stages(accessor, asked->comp);
-    if (why != TO_READ &&
+    if (UNLIKELY(!((use == TARN_TO_READ ? loop->readable : loop->writable) >> term & 1)))
+        return tarn_loop_stop(it, tarn_permit_refuse_column(accessor, asked->comp, use != TARN_TO_READ));
+    bool staging = use != TARN_TO_READ && tarn_stages(accessor, asked->comp);
+    if (use != TARN_TO_READ &&
         UNLIKELY(!(accessor->settings & (staging ? TARN_STAGES | TARN_RECORDS : TARN_IN_PLACE))))
         return tarn_loop_stop(it, tarn_refuse_write(accessor, asked->comp));
     if (UNLIKELY(!asked->comp->size))
@@ -149,7 +134,7 @@ static NOINLINE void *open_column(tarn_iter *it, const tarn_component *component
     uint32_t bit = 1u << term;
     if (UNLIKELY(!(loop->step_enabled & bit)) && asked->role != TARN_DISABLED) return NULL;
     const tarn_loop_term *cursor = &loop->cursors[term];
-    if (why == TO_READ && loop->used & bit) return cursor->data;
+    if (use == TARN_TO_READ && loop->used & bit) return cursor->data;
 
     // A column that is being written in place stays in place for the rest of the step.
     bool in_place = loop->written & ~loop->copied & bit;
@@ -159,59 +144,11 @@ static NOINLINE void *open_column(tarn_iter *it, const tarn_component *component
         status = tarn_loop_holds_values(loop, term, &copying);
     loop->used |= bit;
     if (LIKELY(!status))
-        status = UNLIKELY(copying) ? tarn_loop_copy(loop, term, why != TO_READ) : open_page(loop, term, why);
+        status = UNLIKELY(copying) ? tarn_loop_copy(loop, term, use != TARN_TO_READ) : open_page(loop, term, use);
     if (UNLIKELY(status)) return tarn_loop_stop(it, status);
-    if (why != TO_READ) loop->written |= bit;
-    if (why == TO_WRITE_ALL) loop->marked |= bit;
+    if (use != TARN_TO_READ) loop->written |= bit;
+    if (use == TARN_TO_WRITE_ALL) loop->marked |= bit;
     return cursor->data;
-}
-
-// Whether the loop is still through the gate, with no fence since the lane was last written. The slot may
-// have come to be watched meanwhile.
-ALWAYS_INLINE bool resume_writing(const tarn_loop *loop, const tarn_lane *lane) {
-    if (!loop->writing || !LOAD_RELAXED(loop->accessor->writer) || lane->slot->fresh) return false;
-    if (lane->slot->dirty && !(LOAD_RELAXED(lane->slot->dirty_listed) && LOAD_RELAXED(loop->world->written)))
-        return false;
-    STORE_RELAXED(loop->accessor->writer, tarn_gate_caller());
-    return true;
-}
-
-// What open_column would do for a column that it has given in place, in the same extent and page of marks.
-ALWAYS_INLINE void *column(tarn_iter *it, const tarn_component *component, purpose why) {
-    if (!tarn_loop_cruises(it)) return open_column(it, component, why);
-    tarn_loop *loop = it->loop;
-    uint32_t lanes = why == TO_READ ? loop->read_lanes : loop->write_lanes;
-    while (lanes && loop->lanes[lowest_bit(lanes)].declared != component) lanes &= lanes - 1;
-    if (!lanes) return open_column(it, component, why);
-    uint32_t term = lowest_bit(lanes);
-    const tarn_lane *lane = &loop->lanes[term];
-    uint64_t page = tarn_page_of(&lane->geometry, loop->first), index = page - lane->first_page;
-    if (index >= TARN_EXTENT_PAGES || (why != TO_READ && !resume_writing(loop, lane)))
-        return open_column(it, component, why);
-
-    char *data = lane->base + index * TARN_PAGE_SIZE;
-    tarn_epoch epoch = {.count = &loop->accessor->head.epoch};
-    tarn_epoch_enter(&epoch);
-    bool ready = LOAD(lane->extent->published[index]) && (why == TO_READ || LOAD(lane->extent->dirty[index]));
-    if (ready) STORE(loop->held[term], data);
-    tarn_epoch_leave(&epoch);
-    if (UNLIKELY(!ready)) return open_column(it, component, why);
-    if (why != TO_READ) loop->written |= 1u << term;
-    if (why == TO_WRITE_ALL && lane->slot->dirty)
-        tarn_dirty_mark_run(lane->marks, loop->accessor, loop->first, loop->count);
-    return data + tarn_offset_of(&lane->geometry, loop->first, page);
-}
-
-const void *tarn_iter_column(tarn_iter *it, const tarn_component *component) {
-    return column(it, component, TO_READ);
-}
-
-void *tarn_iter_column_mut(tarn_iter *it, const tarn_component *component) {
-    return column(it, component, TO_WRITE_ALL);
-}
-
-void *tarn_iter_column_edit(tarn_iter *it, const tarn_component *component) {
-    return column(it, component, TO_WRITE_MARKED);
 }
 
 void tarn_iter_mark(tarn_iter *it, const tarn_component *component, size_t index) {

@@ -1,31 +1,40 @@
 // Cruising: steps that are like the last, in an archetype whose structure has not changed since the loop
 // began.
 //
-// In a dense archetype the next run starts where the last one ended. In any other, the masks of many clusters
-// are read at once, and the cache misses of their runs are started together.
+// In a dense archetype the next run starts where the last one ended, or at the start of the next archetype.
+// In any other, the masks of many clusters are read at once, and each step starts the cache misses of a
+// later one.
 #include "ecs/src/gate.h"
 #include "ecs/src/loop/loop.h"
 
-// More runs than this in one stretch are close enough together for the processor to foresee.
-#define PREFETCHED_RUNS 48
+#define PREFETCHED_EDGES 16 // two for each run
+#define FARTHEST_LOOK (16 * TARN_MAX_RUN) // in rows past the first that matches
 
-// An archetype with only one run is not worth it.
-void tarn_loop_start_cruising(tarn_loop *loop) {
-    uint64_t rows = loop->to ? loop->entered_rows : loop->rows;
-    if (loop->next_row >= rows || loop->options.clusters || loop->options.parts > 1 || loop->planned ||
-        !(loop->dense || (loop->siftable && tarn_structure_stamp(loop->arch) <= loop->start)))
-        return;
-    loop->cruising = true;
+static void settle_in(tarn_loop *loop) {
     loop->scattered = !loop->dense;
-    loop->read_lanes = loop->write_lanes = 0;
     loop->structure_stamp = &loop->arch->map->directory.stamp;
     loop->settled_until = loop->dense && loop->accessor->settings & TARN_FROZEN ? UINT64_MAX : loop->start;
+    tarn_lanes_aim(loop);
+}
+
+// A loop with only one run is not worth it.
+void tarn_loop_start_cruising(tarn_loop *loop) {
+    if (loop->options.clusters || loop->options.parts > 1 || loop->planned ||
+        !(loop->dense || (loop->siftable && tarn_structure_stamp(loop->arch) <= loop->start)) ||
+        (loop->next_row >= (loop->to ? loop->entered_rows : loop->rows) && !tarn_loop_next_route(loop)))
+        return;
+    loop->cruising = true;
     loop->lane_count = loop->query->readable_count;
-    loop->ahead_end = loop->ahead_left = 0;
-    for (uint32_t i = 0; i < loop->lane_count; i++) {
-        loop->lanes[i].declared = loop->query->terms[i].declared;
-        loop->lanes[i].geometry = tarn_term_geometry(loop, i);
+    // A query that reads nothing has one lane all the same, which never opens.
+    for (uint32_t i = 0; i < max_u64(loop->lane_count, 1); i++) {
+        tarn_lane *lane = &loop->lanes[i];
+        lane->declared = loop->query->terms[i].declared;
+        lane->bit = 1u << i;
+        lane->more = i + 1 < loop->lane_count;
+        lane->readable = lane->writable = false;
+        lane->rows[false] = lane->rows[true] = 0;
     }
+    settle_in(loop);
 }
 
 ALWAYS_INLINE bool may_go_on(const tarn_loop *loop) {
@@ -38,11 +47,13 @@ ALWAYS_INLINE bool yield(tarn_iter *it, tarn_loop *loop, uint64_t first, uint64_
     loop->used = loop->copied = loop->written = loop->marked = 0;
     loop->ids = NULL;
     tarn_loop_set_step(loop, first, end);
-    it->count = loop->count;
+    it->count = end - first;
     return true;
 }
 
+// Where a run from `first` must stop: see run_limit.
 ALWAYS_INLINE uint64_t within_pages(const tarn_loop *loop, uint64_t first, uint64_t end) {
+    end = min_u64(min_u64(end, first + TARN_MAX_RUN), (first | (TARN_DIRTY_PAGE_ROWS - 1)) + 1);
     for (uint32_t i = 0; i < loop->lane_count; i++)
         end = min_u64(end, tarn_page_end(&loop->lanes[i].geometry, first));
     return end;
@@ -50,80 +61,100 @@ ALWAYS_INLINE uint64_t within_pages(const tarn_loop *loop, uint64_t first, uint6
 
 // The addresses are right within each lane's extent, and elsewhere harmless.
 ALWAYS_INLINE void prefetch_row(const tarn_loop *loop, uint64_t row) {
-    for (uint32_t lanes = loop->read_lanes; lanes; lanes &= lanes - 1) {
-        const tarn_lane *lane = &loop->lanes[lowest_bit(lanes)];
+    const tarn_lane *lane = loop->lanes;
+    do {
+        if (!lane->extent_pages) continue;
         uint64_t page = tarn_page_of(&lane->geometry, row);
-        __builtin_prefetch(lane->base + (page - lane->first_page) % TARN_EXTENT_PAGES * TARN_PAGE_SIZE +
+        __builtin_prefetch(lane->base + page % TARN_EXTENT_PAGES * TARN_PAGE_SIZE +
                            tarn_offset_of(&lane->geometry, row, page));
-    }
+    } while (lane++->more);
 }
 
-static void prefetch_runs(const tarn_loop *loop) {
-    uint32_t runs = 0;
-    for (uint32_t left = loop->ahead_left; left && runs < PREFETCHED_RUNS; left &= left - 1) {
-        uint64_t mask = loop->ahead[lowest_bit(left)];
-        for (uint64_t starts = mask & ~(mask << 1); starts; starts &= starts - 1, runs++)
-            prefetch_row(loop, (loop->ahead_first + lowest_bit(left)) * 64 + lowest_bit(starts));
-    }
-}
-
-// Reads masks up to the next stretch in which something matches. If that fails, so will the ordinary step.
-static NOINLINE bool look_ahead(tarn_loop *loop) {
-    enum { STRETCH = COUNT_OF(loop->ahead) };
-    uint64_t row = max_u64(loop->next_row, loop->ahead_end * 64), clusters = (loop->rows + 63) / 64;
-    while (!loop->ahead_left && row < loop->rows) {
-        uint64_t first = row / 64, count = min_u64(STRETCH - first % STRETCH, clusters - first);
+// Lists where runs start and end from `next_row` on. If it fails, so will the ordinary step.
+static bool look_ahead(tarn_loop *loop) {
+    enum { STRETCH = TARN_SHARE_ROWS / 64, ROOM = TARN_AHEAD_EDGES - 64 };
+    uint64_t masks[STRETCH], row = loop->next_row, clusters = (loop->rows + 63) / 64, inside = 0;
+    uint32_t *edge = loop->edges;
+    loop->next_edge = loop->last_edge = edge;
+    while (row < loop->rows && edge < loop->edges + ROOM / 2 &&
+           (edge == loop->edges || row < (uint64_t)loop->edges[0] + FARTHEST_LOOK)) {
+        uint64_t first = row / 64, count = min_u64(STRETCH, clusters - first);
         tarn_epoch_enter(&loop->accessor->epoch);
-        tarn_status status = tarn_loop_filter_settled(loop, first, count, loop->ahead);
+        tarn_status status = tarn_loop_filter_settled(loop, first, count, masks);
         tarn_epoch_leave(&loop->accessor->epoch);
         if (status || tarn_structure_stamp(loop->arch) > loop->start) return false;
-        loop->ahead[0] &= -bit_of(row);
-        uint32_t left = 0;
-        for (uint64_t i = 0; i < count; i++) left |= (uint32_t)(loop->ahead[i] != 0) << i;
-        loop->ahead_left = left;
-        loop->ahead_first = first;
-        loop->ahead_end = first + count;
-        row = loop->ahead_end * 64;
+        masks[0] &= -bit_of(row);
+        row = first * 64;
+        for (const uint64_t *mask = masks; mask < masks + count; mask++, row += 64) {
+            uint64_t flips = *mask ^ (*mask << 1 | inside);
+            if (!flips) continue;
+            if (edge >= loop->edges + ROOM) break;
+            inside = *mask >> 63;
+            for (; flips; flips &= flips - 1) *edge++ = (uint32_t)row + lowest_bit(flips);
+        }
     }
-    if (!loop->ahead_left) loop->next_row = loop->rows;
-    prefetch_runs(loop);
-    return loop->ahead_left;
+    if (inside) *edge++ = (uint32_t)row;
+    loop->last_edge = edge;
+    loop->ahead_end = min_u64(row, loop->rows);
+    if (edge == loop->edges) loop->next_row = loop->rows;
+    for (size_t i = 0; i < PREFETCHED_EDGES && loop->edges + i < edge; i += 2)
+        prefetch_row(loop, loop->edges[i]);
+    return edge != loop->edges;
 }
 
-// Takes the rows before `end` out of the masks.
-ALWAYS_INLINE void consume(tarn_loop *loop, uint64_t end) {
-    uint64_t at = (end - 1) / 64 - loop->ahead_first, rest = loop->ahead[at] &= -bit_of(end - 1) << 1;
-    loop->ahead_left &= (uint32_t)(UINT64_MAX << (at + !rest));
+// For a run that is long, has been cut, or was passed by ordinary steps; and at the end of the list.
+static NOINLINE bool next_awkward(tarn_iter *it, tarn_loop *loop) {
+    for (;;) {
+        while (loop->next_edge < loop->last_edge && loop->next_edge[1] <= loop->next_row)
+            loop->next_edge += 2;
+        if (loop->next_edge < loop->last_edge) {
+            uint64_t first = loop->next_row = max_u64(loop->next_edge[0], loop->next_row);
+            uint64_t end = within_pages(loop, first, loop->next_edge[1]);
+            if (end == loop->next_edge[1] && loop->next_edge + 2 < loop->last_edge) loop->next_edge += 2;
+            // The run may go on past the list, and where it ends must not depend on how it was found.
+            if (end < loop->ahead_end || end == loop->rows) return yield(it, loop, first, end);
+        } else {
+            loop->next_row = max_u64(loop->next_row, loop->ahead_end);
+        }
+        if (!look_ahead(loop)) return tarn_loop_step(it);
+    }
 }
 
-static NOINLINE uint64_t long_run_end(const tarn_loop *loop, uint64_t first, uint64_t end) {
-    for (uint64_t more = 64; more == 64 && end % 64 == 0 && end / 64 < loop->ahead_end; end += more)
-        more = bit_run(loop->ahead[end / 64 - loop->ahead_first], 0);
-    return within_pages(loop, first, end);
+ALWAYS_INLINE bool next_scattered(tarn_iter *it, tarn_loop *loop) {
+    const uint32_t *edge = loop->next_edge;
+    if (LIKELY(loop->last_edge - edge > PREFETCHED_EDGES))
+        prefetch_row(loop, edge[PREFETCHED_EDGES]);
+    else if (loop->last_edge - edge <= 2)
+        return next_awkward(it, loop);
+    uint64_t first = edge[0];
+    if (edge[1] != first + 1 || first < loop->next_row) return next_awkward(it, loop);
+    loop->next_edge = edge + 2;
+    return yield(it, loop, first, first + 1);
 }
 
-static NOINLINE bool next_scattered(tarn_iter *it, tarn_loop *loop) {
-    if (UNLIKELY(!loop->ahead_left) && !look_ahead(loop)) return tarn_loop_step(it);
-    uint64_t at = lowest_bit(loop->ahead_left), mask = loop->ahead[at];
-    uint64_t first = (loop->ahead_first + at) * 64 + lowest_bit(mask),
-             end = first + bit_run(mask, first % 64);
-    if (end > first + 1 || end % 64 == 0) end = long_run_end(loop, first, end);
-    // The run may go on past these masks, and where it ends must not depend on the way that it was found.
-    if (UNLIKELY(end == loop->ahead_end * 64) && end < loop->rows) return tarn_loop_step(it);
-    // The lanes hold one page of marks.
-    if (UNLIKELY(first / TARN_DIRTY_PAGE_ROWS != loop->first / TARN_DIRTY_PAGE_ROWS)) loop->write_lanes = 0;
-    consume(loop, end);
-    return yield(it, loop, first, end);
+// Goes on to the next archetype with any rows, and keeps the lanes if that is dense too.
+static NOINLINE bool hop(tarn_iter *it, tarn_loop *loop) {
+    if (loop->writing) tarn_gate_linger(loop->accessor);
+    while (loop->next_row >= loop->rows) {
+        uint32_t route = tarn_loop_next_route(loop);
+        if (!route) return tarn_loop_step(it);
+        tarn_epoch_enter(&loop->accessor->epoch);
+        tarn_status status = tarn_loop_enter(loop, loop->world->archs[loop->last_route = route]);
+        tarn_epoch_leave(&loop->accessor->epoch);
+        if (status) return tarn_loop_stop(it, status);
+    }
+    if (!loop->dense) return tarn_loop_step(it);
+    settle_in(loop);
+    it->route = (uint16_t)loop->last_route;
+    return yield(it, loop, loop->next_row, within_pages(loop, loop->next_row, loop->rows));
+}
+
+static NOINLINE bool next_dense(tarn_iter *it, tarn_loop *loop) {
+    uint64_t first = loop->next_row;
+    return first < loop->rows ? yield(it, loop, first, within_pages(loop, first, loop->rows)) : hop(it, loop);
 }
 
 bool tarn_next(tarn_iter *it) {
-    if (!tarn_loop_cruises(it) || !may_go_on(it->loop)) return tarn_loop_step(it);
-    tarn_loop *loop = it->loop;
-    if (loop->scattered) return next_scattered(it, loop);
-    uint64_t first = loop->next_row;
-    if (first >= loop->rows) return tarn_loop_step(it);
-    if (UNLIKELY(first % TARN_DIRTY_PAGE_ROWS == 0)) loop->write_lanes = 0;
-    uint64_t end =
-        min_u64(min_u64(loop->rows, first + TARN_MAX_RUN), (first | (TARN_DIRTY_PAGE_ROWS - 1)) + 1);
-    return yield(it, loop, first, within_pages(loop, first, end));
+    if (UNLIKELY(!tarn_loop_cruises(it) || !may_go_on(it->loop))) return tarn_loop_step(it);
+    return it->loop->scattered ? next_scattered(it, it->loop) : next_dense(it, it->loop);
 }

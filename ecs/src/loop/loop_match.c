@@ -38,7 +38,8 @@ void tarn_loop_survey(tarn_loop *loop) {
     loop->dense = settled && alike;
     loop->siftable = settled && siftable;
     loop->rows = settled && (none || !any) ? 0 : rows;
-    loop->next_row = 0;
+    loop->next_row = loop->ahead_end = 0;
+    loop->next_edge = loop->last_edge = loop->edges;
     loop->cluster = UINT64_MAX;
 }
 
