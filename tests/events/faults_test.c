@@ -16,7 +16,7 @@ static uint64_t trade_until_failure(const tarn_open_options *options) {
     for (tarn_status status = TARN_OK; !status && tarn_tick(world) < TICKS;) {
         OK(market_trade(&m, world));
         if (!options->tick_aligned && !tarn_begin(world, NULL, &txn) && !tarn_spawn(txn, Ship, NULL))
-            tarn_commit(txn, NULL);
+            (void)!tarn_commit(txn, NULL);
         status = tarn_tick(world) == 4 ? tarn_checkpoint(world) : TARN_OK;
         if (!status) status = market_tick(&m, world);
         for (bool worked = true; worked && !status;) status = tarn_background_step(world, &worked);

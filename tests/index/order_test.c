@@ -34,7 +34,7 @@ TARN_INDEX(ByFlag, Sample, flag, tiny);
 TARN_INDEX(ByName, Sample, name);
 TARN_INDEX(ByAnyCase, Sample, name, TARN_IGNORE_CASE, TARN_NAMED("Sample.name"));
 TARN_INDEX(ByCode, Sample, code);
-TARN_INDEX(ByItem, Sample, pockets.item, TARN_SPARSE);
+TARN_INDEX(ByItem, Sample, TARN_EVERY(pockets.item), TARN_SPARSE);
 TARN_INDEX(BySecondPart, Sample, pockets[1].part);
 
 static tarn_id put(fixture *f, Sample sample) {
@@ -188,11 +188,13 @@ WORLD_TEST(an_estimate_is_near_the_truth) {
 
 WORLD_TEST(a_bad_question_is_refused_by_name) {
     tarn_id id = 7;
-    CHECK_FAILS(tarn_lookup(f->direct, ByGold, &id, 1), TARN_INVALID, "the index ByGold is not declared");
+    CHECK_FAILS(tarn_lookup(f->direct, ByGold, &id, 1), TARN_INVALID,
+                "the index ByGold is not declared in this world: put it in the schema with TARN_WITH_INDEX");
     CHECK_EQ(id, 0);
     DECLARE(f, ByGold);
     DECLARE(f, ByFlag);
-    CHECK_FAILS(tarn_lookup(f->direct, ByGold, &id, 1), TARN_NOT_FOUND, "ByGold");
+    CHECK_FAILS(tarn_lookup(f->direct, ByGold, &id, 1), TARN_NOT_FOUND,
+                "no entity has the key 1 in the index ByGold");
     CHECK_FAILS(tarn_lookup(f->direct, ByGold, &id, "one"), TARN_INVALID,
                 "gold must be compared with an integer");
     CHECK_FAILS(tarn_lookup(f->direct, ByGold, &id, 1, 2), TARN_INVALID, "was given more");

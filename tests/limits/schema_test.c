@@ -87,10 +87,10 @@ WORLD_TEST(a_component_that_is_given_twice_is_noticed_in_any_slot) {
     for (size_t i = 0; i < LENGTH(slots); i++) {
         tarn_value twice = {all->list[slots[i]], NULL, false}, other = {all->list[1], NULL, false};
         for (size_t count = 1; count <= 2; count++)
-            CHECK_REFUSED(
-                f,
-                tarn_spawn_values(f->direct, all->archetypes, count, NULL, TARN_VALUES(twice, other, twice)),
-                TARN_INVALID, "is given twice");
+            CHECK_REFUSED(f,
+                          tarn_spawn_values(f->direct, all->archetypes, count, NULL,
+                                            (tarn_values){(tarn_value[]){twice, other, twice}, 3}),
+                          TARN_INVALID, "is given twice");
     }
     // A SingleVersion component that is left out is disabled, though slots 64 and 256 further on are given.
     tarn_id pair[2];

@@ -59,7 +59,8 @@ typedef struct tarn_open_options {
 //   TARN_SCHEMA_MISMATCH  the schema would lose data, is older than the world, or needs a writable open
 //   TARN_CORRUPT          a file is damaged or missing
 // None of these changes a stored value.
-tarn_status tarn_open(const tarn_open_options *options, tarn_world **world);
+__attribute__((warn_unused_result)) tarn_status tarn_open(const tarn_open_options *options,
+                                                          tarn_world **world);
 
 // What tarn_open found.
 typedef struct tarn_open_report {

@@ -38,7 +38,7 @@ typedef struct tarn_drop {
 
 // Takes a component from one revision to a higher one. An old revision is declared under another C name, with
 // TARN_NAMED and TARN_REVISION. Upgrades chain, in any order, and automatic changes fill the gaps between
-// them.
+// them. A revision that rises while nothing else changes needs one, if only with no `convert`.
 typedef struct tarn_upgrade {
     const tarn_component *from, *to;
     // Called for each entity that has the component. `to` starts with the fields that could be carried over
@@ -82,10 +82,11 @@ typedef struct tarn_migration {
     uint64_t reserved[8];
 } tarn_migration;
 
-// For the initialiser of a tarn_migration, from arrays.
-#define TARN_DROPS(array) .drops = (array), .drop_count = sizeof(array) / sizeof(tarn_drop)
-#define TARN_UPGRADES(array) .upgrades = (array), .upgrade_count = sizeof(array) / sizeof(tarn_upgrade)
-#define TARN_STEPS(array) .steps = (array), .step_count = sizeof(array) / sizeof(tarn_step)
+// For the initialiser of a tarn_migration, from arrays. A pointer does not compile.
+#define TARN_DROPS(array) .drops = (array), .drop_count = TARN_PP_ARRAY_SIZE(array) / sizeof(tarn_drop)
+#define TARN_UPGRADES(array) \
+    .upgrades = (array), .upgrade_count = TARN_PP_ARRAY_SIZE(array) / sizeof(tarn_upgrade)
+#define TARN_STEPS(array) .steps = (array), .step_count = TARN_PP_ARRAY_SIZE(array) / sizeof(tarn_step)
 
 typedef struct tarn_preview_report {
     bool needed;      // the open would migrate. Additions alone do not count.

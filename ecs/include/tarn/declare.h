@@ -67,7 +67,7 @@
 #define TARN_BYTES(field) TARN_PP_MARK(field, TARN_PP_BYTES, ~)
 
 // Gives a bare or marked field's previous name: TARN_RENAMED(TARN_LINK(home, Port), base).
-#define TARN_RENAMED(field, old) TARN_PP_RENAMED(#old, TARN_PP_PARTS(field))
+#define TARN_RENAMED(field, old) TARN_PP_RENAMED(TARN_PP_TEXT(old), TARN_PP_PARTS(field))
 
 // ---- Archetypes
 
@@ -106,7 +106,7 @@
 #define TARN_ARCHETYPE_OF(Name) (&TARN_PP_NAME(archetype, Name))
 
 // A tarn_schema of these archetypes, with their ancestors and components. It is good until the end of the
-// enclosing block.
+// enclosing block, so a function cannot return one.
 #define TARN_SCHEMA(...) TARN_PP_SCHEMA(__VA_ARGS__)
 
 // In TARN_SCHEMA, a component that no archetype lists.

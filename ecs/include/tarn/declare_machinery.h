@@ -161,6 +161,7 @@ enum {
 
 #define TARN_PP_NOTHING(...)
 #define TARN_PP_ALL(...) __VA_ARGS__
+#define TARN_PP_TEXT(...) #__VA_ARGS__
 #define TARN_PP_FIRST(...) TARN_PP_FIRST_OF(__VA_ARGS__)
 #define TARN_PP_FIRST_OF(a, ...) a
 #define TARN_PP_SECOND(...) TARN_PP_SECOND_OF(__VA_ARGS__)
@@ -295,6 +296,9 @@ enum {
 // ---- Fields
 
 #define TARN_PP_MEMBER(Type, name) ((Type *)0)->name
+
+// A path as a string, which compiles only if the struct has such a member.
+#define TARN_PP_PATH_IN(Type, path) (&TARN_PP_TEXT(path)[0 * sizeof(TARN_PP_MEMBER(Type, path))])
 
 #define TARN_PP_CHECK_FIELD(Type, slot, ...) \
     TARN_PP_WHEN(TARN_SLOT_MEMBER, slot, TARN_PP_CHECK_SHAPE)(Type, __VA_ARGS__)

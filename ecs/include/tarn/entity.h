@@ -35,7 +35,8 @@ typedef struct tarn_values {
 #define TARN_DEFAULT(Type) {TARN_COMPONENT_OF(Type), NULL, false} // also how a tag is given
 // clang-format on
 
-// A list of the three above, which lasts through the call that it is an argument of.
+// A list of the three above, or of initialisers in braces, which lasts through the call that it is an
+// argument of. A bare pointer does not compile. Nor, in C, does a variable: put those in an array.
 #ifdef __cplusplus
 extern "C++" {
 #include <initializer_list>
@@ -44,10 +45,26 @@ inline tarn_values tarn_values_of(std::initializer_list<tarn_value> list) {
 }
 }
 #define TARN_VALUES(...) tarn_values_of({__VA_ARGS__})
+#define TARN_PP_VALUE_LIST(...) tarn_values_of({__VA_ARGS__})
 #else
-#define TARN_VALUES(...)                                                       \
-    ((tarn_values){(const tarn_value[]){{NULL, NULL, false}, __VA_ARGS__} + 1, \
-                   sizeof((const tarn_value[]){{NULL, NULL, false}, __VA_ARGS__}) / sizeof(tarn_value) - 1})
+// C would take a bare pointer for a member of a value whose braces are left out, with only a warning. So the
+// list is counted as this twin, where a pointer cannot be the last member, nor the closing item any.
+typedef struct tarn_pp_use_TARN_VALUE {
+    const tarn_component *component;
+    const void *data;
+    double each;
+} tarn_pp_use_TARN_VALUE;
+// clang-format off
+#define TARN_VALUES(...) TARN_PP_VALUE_LIST(__VA_ARGS__ TARN_PP_COMMA_AFTER(TARN_PP_FIRST(__VA_ARGS__, ~))())
+#define TARN_PP_COMMA_AFTER(item) TARN_PP_SECOND(TARN_PP_IF_EMPTY item(), TARN_PP_COMMA, ~)
+#define TARN_PP_IF_EMPTY(...) ~, TARN_PP_NOTHING
+#define TARN_PP_COMMA() ,
+// A comma follows each item.
+#define TARN_PP_VALUE_LIST(...)                                                                       \
+    ((tarn_values){(const tarn_value[]){{NULL, NULL, false}, __VA_ARGS__} + 1,                        \
+                   sizeof((const tarn_pp_use_TARN_VALUE[]){__VA_ARGS__(tarn_pp_use_TARN_VALUE){NULL, NULL, 0}}) / \
+                       sizeof(tarn_pp_use_TARN_VALUE) - 1})
+// clang-format on
 #endif
 
 TARN_BEGIN_DECLS
@@ -65,7 +82,7 @@ TARN_BEGIN_DECLS
 #define tarn_spawn_batch(access, Archetype, count, ...) \
     TARN_PP_SPAWN(access, TARN_ARCHETYPE_OF(Archetype), count, __VA_ARGS__, )
 #define TARN_PP_SPAWN(access, archetype, count, ids, ...) \
-    tarn_spawn_values((access), archetype, (count), (ids), TARN_VALUES(__VA_ARGS__))
+    tarn_spawn_values((access), archetype, (count), ids, TARN_PP_VALUE_LIST(__VA_ARGS__))
 tarn_status tarn_spawn_values(tarn_access access, const tarn_archetype *archetype, size_t count, tarn_id *ids,
                               tarn_values values);
 

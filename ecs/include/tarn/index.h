@@ -50,12 +50,16 @@ typedef struct tarn_index {
 // ---- Declaring
 
 // TARN_INDEX(Name, Type, fields and options...) describes an index for TARN_WITH_INDEX. It takes
-// TARN_WITHIN, TARN_IGNORE_CASE, TARN_SPARSE and TARN_NAMED.
+// TARN_WITHIN, TARN_IGNORE_CASE, TARN_SPARSE and TARN_NAMED. A field that the struct lacks does not compile.
 //
 // Declaring one in a world that has entities builds it, all or nothing. Meanwhile fences, in-place writes and
 // commits that change its component wait, and the caller must hold no writable run or borrow.
 #define TARN_INDEX(Name, Type, ...) TARN_PP_INDEX(Name, Type, 0, __VA_ARGS__)
 #define TARN_UNIQUE_INDEX(Name, Type, ...) TARN_PP_INDEX(Name, Type, TARN_INDEX_UNIQUE, __VA_ARGS__)
+
+// For a path that goes through an array of structs with no subscript, which C cannot check:
+// TARN_EVERY(slots.item). The world checks it.
+#define TARN_EVERY(path) TARN_PP_MARK(path, TARN_PP_EVERY, ~)
 
 #define TARN_WITHIN(Archetype) (TARN_SLOT_WITHIN, TARN_ARCHETYPE_OF(Archetype))
 #define TARN_IGNORE_CASE (TARN_SLOT_IGNORE_CASE, ~)
@@ -113,7 +117,7 @@ enum { TARN_SLOT_WITHIN = 1 << 24, TARN_SLOT_IGNORE_CASE = 1 << 25, TARN_SLOT_SP
 #define TARN_PP_INDEX(Name, Type, flags, ...)                                                                \
     TARN_PP_DATA tarn_index TARN_PP_NAME(index, Name) = {                                                    \
         TARN_PP_OPTION(TARN_SLOT_NAMED, #Name, __VA_ARGS__), TARN_COMPONENT_OF(Type),                        \
-        {TARN_PP_EACH(TARN_PP_PATH, ~, __VA_ARGS__)}, TARN_PP_OPTION(TARN_SLOT_WITHIN, NULL, __VA_ARGS__),   \
+        {TARN_PP_EACH(TARN_PP_PATH, Type, __VA_ARGS__)}, TARN_PP_OPTION(TARN_SLOT_WITHIN, NULL, __VA_ARGS__),\
         (flags) | TARN_PP_INDEX_FLAGS(TARN_PP_SLOTS(__VA_ARGS__)), {0}};                                     \
     TARN_PP_RECORD(index, Name, TARN_INDEX_OF(Name), NULL)                                                   \
     TARN_PP_ASSERT((0 TARN_PP_EACH(TARN_PP_PATH_COUNT, ~, __VA_ARGS__)) <= TARN_MAX_KEY_FIELDS,              \
@@ -124,8 +128,10 @@ enum { TARN_SLOT_WITHIN = 1 << 24, TARN_SLOT_IGNORE_CASE = 1 << 25, TARN_SLOT_SP
 #define TARN_PP_INDEX_FLAGS(slots)                                  \
     (((slots)&TARN_SLOT_IGNORE_CASE ? TARN_INDEX_IGNORE_CASE : 0) | \
      ((slots)&TARN_SLOT_SPARSE ? TARN_INDEX_SPARSE : 0))
-#define TARN_PP_PATH(x, slot, ...) TARN_PP_WHEN(TARN_SLOT_MEMBER, slot, TARN_PP_PATH_OF)(__VA_ARGS__)
-#define TARN_PP_PATH_OF(path, ...) #path,
+#define TARN_PP_PATH(Type, slot, ...) TARN_PP_WHEN(TARN_SLOT_MEMBER, slot, TARN_PP_PATH_OF)(Type, __VA_ARGS__)
+#define TARN_PP_PATH_OF(Type, path, shape, ...) shape##_PATH(Type, path),
+#define TARN_PP_BARE_PATH(Type, path) TARN_PP_PATH_IN(Type, path)
+#define TARN_PP_EVERY_PATH(Type, path) #path
 #define TARN_PP_PATH_COUNT(x, slot, ...) +((slot)&TARN_SLOT_MEMBER) // NOLINT(bugprone-macro-parentheses)
 
 // A value may start with a parenthesis, which TARN_PP_EACH would take for an option.

@@ -144,14 +144,38 @@ bool tarn_value_equal(const tarn_component *component, const void *a, const void
 uint64_t tarn_value_digest(const tarn_component *component, const void *value, uint64_t seed);
 
 // Fills a string field of `size` bytes, with zeros after the text. The text may fill it, with no terminator;
-// a longer one is TARN_LIMIT.
+// a longer one is TARN_LIMIT. The two macros take the array itself: a pointer does not compile.
 tarn_status tarn_string_set(char *field, size_t size, const char *text);
-#define TARN_SET_STRING(field, text) tarn_string_set((field), sizeof(field), (text))
+#define TARN_SET_STRING(field, text) tarn_string_set((field), TARN_PP_ARRAY_SIZE(field), (text))
 
 // The length of a string field's text, for "%.*s".
 int tarn_string_length(const char *field, size_t size);
-#define TARN_STRING_LENGTH(field) tarn_string_length((field), sizeof(field))
+#define TARN_STRING_LENGTH(field) tarn_string_length((field), TARN_PP_ARRAY_SIZE(field))
 
 TARN_END_DECLS
+
+// Not for programs to use: the bytes in an array, where sizeof would take a pointer too.
+// clang-format off
+// NOLINTBEGIN(bugprone-sizeof-expression)
+#define TARN_PP_NOT_AN_ARRAY "this macro needs an array, since a pointer does not tell its size"
+#ifdef __cplusplus
+extern "C++" {
+#include <type_traits>
+template <class T> constexpr size_t tarn_pp_array_size() {
+    static_assert(std::is_array_v<T>, TARN_PP_NOT_AN_ARRAY);
+    return sizeof(T);
+}
+}
+#define TARN_PP_ARRAY_SIZE(array) (tarn_pp_array_size<__typeof__(array)>())
+#else
+#define TARN_PP_ARRAY_SIZE(array)                                                                         \
+    (sizeof(array) * sizeof(struct {                                                                      \
+         _Static_assert(__builtin_types_compatible_p(__typeof__(array), __typeof__(*(array))[]),          \
+                        TARN_PP_NOT_AN_ARRAY);                                                            \
+         char one;                                                                                        \
+     }))
+#endif
+// NOLINTEND(bugprone-sizeof-expression)
+// clang-format on
 
 #endif

@@ -25,7 +25,8 @@ typedef struct tarn_world_options {
 // Makes a world in memory, for tarn_close to free. `options` may be NULL. Of what they point to, only the
 // descriptions and the env's tables must outlive the call. It fails as tarn_declare does, and `*world` is
 // then NULL.
-tarn_status tarn_create(const tarn_world_options *options, tarn_world **world);
+__attribute__((warn_unused_result)) tarn_status tarn_create(const tarn_world_options *options,
+                                                            tarn_world **world);
 
 // Runs a fence if changes are waiting for one, makes everything durable, and frees the world with its
 // accessors and queries. Open transactions are rolled back. No other call may be running, and nothing that

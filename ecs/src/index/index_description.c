@@ -138,7 +138,9 @@ static tarn_status find_and_match(tarn_world *world, const tarn_index *descripti
     TRY(tarn_index_check(world, description));
     if ((*index = tarn_index_named(tarn_live_indexes(world), description->name)))
         return tarn_index_match(*index, description);
-    return WORLD_FAIL(world, TARN_INVALID, "the index %s is not declared in this world", description->name);
+    return WORLD_FAIL(world, TARN_INVALID,
+                      "the index %s is not declared in this world: put it in the schema with TARN_WITH_INDEX",
+                      description->name);
 }
 
 tarn_status tarn_resolve_new_index(tarn_accessor *accessor, const tarn_index *description, tarn_idx **index) {

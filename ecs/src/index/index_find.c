@@ -1,4 +1,6 @@
 // The ways to ask an index: a lookup, a loop, an estimate, and a commit's search for the holders of a link.
+#include <stdio.h>
+
 #include "ecs/src/fresh.h"
 #include "ecs/src/index/index_cursor.h"
 #include "ecs/src/lookup.h"
@@ -73,6 +75,27 @@ ALWAYS_INLINE tarn_status look_up(tarn_accessor *accessor, tarn_idx *index, tarn
     return LIKELY(quick) ? status : look_up_by_cursor(accessor, index, bounds, id);
 }
 
+#define SHOWN_TEXT 48
+
+static char *put_datum(char *at, const tarn_datum *datum) {
+    if (datum->kind == TARN_DATUM_INT) return at + snprintf(at, SHOWN_TEXT, "%" PRId64, datum->i);
+    if (datum->kind == TARN_DATUM_UINT) return at + snprintf(at, SHOWN_TEXT, "%" PRIu64, datum->u);
+    if (datum->kind == TARN_DATUM_FLOAT) return at + snprintf(at, SHOWN_TEXT, "%g", datum->f);
+    if (datum->kind != TARN_DATUM_TEXT) return at;
+    // A key may come from a stranger, and a message may go to a terminal.
+    *at++ = '"';
+    for (size_t i = 0; i < min_u64(datum->length, SHOWN_TEXT); i++)
+        *at++ = (char)(datum->text[i] >= ' ' && datum->text[i] <= '~' ? datum->text[i] : '?');
+    return stpcpy(at, datum->length > SHOWN_TEXT ? "...\"" : "\"");
+}
+
+static NOINLINE tarn_status fail_no_key(const tarn_world *world, const tarn_index *index,
+                                        const tarn_datum *key, size_t count) {
+    char text[TARN_MAX_KEY_FIELDS * (SHOWN_TEXT + sizeof ", \"...\"")], *at = text;
+    for (size_t i = 0; i < count; i++) at = put_datum(stpcpy(at, i ? ", " : ""), &key[i]);
+    return WORLD_FAIL(world, TARN_NOT_FOUND, "no entity has the key %s in the index %s", text, index->name);
+}
+
 tarn_status tarn_lookup_key(tarn_access access, const tarn_index *index, const tarn_datum *key, size_t count,
                             tarn_id *id) {
     unsigned char low[TARN_MAX_ENTRY], high[TARN_MAX_ENTRY];
@@ -88,7 +111,7 @@ tarn_status tarn_lookup_key(tarn_access access, const tarn_index *index, const t
     TRY(tarn_bounds_of_key(resolved, key, count, (tarn_bounds){low, high}));
     TRY(look_up(accessor, resolved, (tarn_bounds){low, high}, &found));
     if (LIKELY(*id = found)) return TARN_OK;
-    return WORLD_FAIL(accessor->world, TARN_NOT_FOUND, "no entity has that key in the index %s", index->name);
+    return fail_no_key(accessor->world, index, key, count);
 }
 
 static uint64_t count_fresh_rows(const tarn_idx *index) {

@@ -8,7 +8,9 @@ tarn_status tarn_match_component(const tarn_world *world, const tarn_component *
     if (!component || !component->name)
         return WORLD_FAIL(world, TARN_INVALID, "the component is null, or has no name");
     if (!(*comp = tarn_comp_named(world, component->name)))
-        return WORLD_FAIL(world, TARN_INVALID, "the component %s is not declared in this world",
+        return WORLD_FAIL(world, TARN_INVALID,
+                          "the component %s is not declared in this world: list it in an archetype of the "
+                          "schema, or with TARN_EXTRA",
                           component->name);
     tarn_status status =
         component == (*comp)->description ? TARN_OK : tarn_layout_match((*comp)->layout, component);
@@ -99,7 +101,8 @@ tarn_status tarn_match_archetype(const tarn_world *world, const tarn_archetype *
     tarn_status status = tarn_archetype_check(archetype);
     if (status) return WORLD_FAIL(world, status, "%s", tarn_message());
     if (!(*found = tarn_arch_named(world, archetype->name)))
-        return WORLD_FAIL(world, TARN_INVALID, "the archetype %s is not declared in this world",
+        return WORLD_FAIL(world, TARN_INVALID,
+                          "the archetype %s is not declared in this world: put it in the schema",
                           archetype->name);
     for (const tarn_arch *arch = *found; arch && archetype;
          arch = arch->parent, archetype = archetype->parent)

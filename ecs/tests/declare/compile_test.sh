@@ -3,13 +3,15 @@
 set -euo pipefail
 
 includes=(-I. -Iecs/_virtual_includes/ecs -Ifoundation/_virtual_includes/foundation
-    -Istorage/_virtual_includes/storage -Irevision/_virtual_includes/revision)
+    -Istorage/_virtual_includes/storage -Irevision/_virtual_includes/revision -Itxn/_virtual_includes/txn
+    -Idurability/_virtual_includes/durability -Iquery/_virtual_includes/query)
 strict=(-Werror -Wall -Wextra -Wshadow -Wconversion -Wpedantic -Wcast-qual -Wundef)
 source=$TEST_TMPDIR/case.c
 log=$TEST_TMPDIR/log
 
-prelude='#include <tarn/field.h>
-#include <tarn/iterate.h>
+prelude='#include <tarn/index.h>
+#include <tarn/migrate.h>
+#include <tarn/query.h>
 typedef struct { float x, y; } P;
 typedef struct { float x, y; } Q;
 typedef struct {
@@ -28,7 +30,11 @@ TARN_ARCHETYPE(Base, P);
 extern P *p, array[2];
 extern const P *constant;
 extern Q *q;
-extern void *untyped;'
+extern void *untyped;
+extern T *whole;
+extern tarn_access a;
+#define FIELD x
+'
 
 templates=() rights=() wrongs=()
 
@@ -69,6 +75,21 @@ for value in t-\>{n,bits,text,chars,state,real,id} 0.5 true '"text"' 'tarn_int(1
     twins 'extern const T *t; (void)t; (void)TARN_DATUM(@)' "$value"
 done
 twins '(void)TARN_DATUM(@)' 'p->x' '*p'
+twins '(void)TARN_SET_STRING(whole->@, "a")' 'texts[1]' chars 'lines[0]'
+twins '(void)TARN_STRING_LENGTH(whole->@)' text chars
+value='TARN_VALUE(P, p)'
+twins 'tarn_spawn(a, Base, NULL @)' '' ', p' ', untyped' ', p, p' ', p, p, p' ", $value, p" ", p, $value" \
+    ", p, $value, $value"
+twins 'tarn_spawn_batch(a, Base, 2, NULL, @)' 'TARN_EACH(P, array)' array
+twins 'tarn_add(a, 1, @)' "$(printf 'TARN_DEFAULT(P), %.0s' {1..300}) $value" p '(P *)p'
+twins 'tarn_add_values(a, 1, TARN_VALUES(@))' '' p
+twins 'TARN_INDEX(I, P, @)' 'FIELD, y' z 'x, z'
+twins 'TARN_COMPONENT(T, TARN_VERSIONED, TARN_NESTED(ps, P)); TARN_INDEX(I, T, @)' 'TARN_EVERY(ps.x)' 'ps[0].z'
+twins 'tarn_sort_key key = TARN_DESC(P, @); (void)key' FIELD z
+twins 'tarn_condition list[] = {@}; (void)list' 'TARN_EQ(P, FIELD, 1), TARN_BETWEEN(P, x, 1, 2), TARN_ONE_OF(P, y, 1)' \
+    'TARN_EQ(P, z, 1)' 'TARN_BETWEEN(P, z, 1, 2)' 'TARN_ONE_OF(P, z, 1)'
+twins 'tarn_sum(a, NULL, P, @, NULL)' FIELD z
+twins 'tarn_min(a, NULL, P, @, p, NULL)' FIELD z
 
 # compiles STATEMENTS FLAG...
 compiles() {
@@ -108,6 +129,24 @@ END
     done
 }
 
+# Designated initialisers, which these need, are not C++17.
+check_migration_lists() {
+    local list statement
+    for list in drop upgrade step; do
+        statement="extern tarn_$list array_of[2], *pointer_to; (void)pointer_to; (void)array_of;
+            (void)(tarn_migration){TARN_${list^^}S(@)}"
+        compiles "${statement/@/array_of}" "${strict[@]}" || fail "an array of ${list}s does not compile cleanly"
+        if compiles "${statement/@/pointer_to}" -w; then fail "a pointer to ${list}s compiles"; fi
+    done
+}
+
+check_ignored_results() {
+    printf '%s\n' '#include <tarn/durability.h>' 'void f(tarn_access a) {' 'tarn_create(0, 0);' 'tarn_open(0, 0);' \
+        'tarn_commit(a, 0);' 'tarn_transact(0, 0, 0, 0, 0); }' >"$source"
+    "${compiler[@]}" "${includes[@]}" -c "$source" -o "$source.o" >"$log" 2>&1
+    [[ $(grep -c Wunused-result "$log") == 4 ]] || fail "a result can be ignored with no warning"
+}
+
 # -w shows that each is an error, and not a warning.
 check_mistakes() {
     for i in "${!wrongs[@]}"; do
@@ -121,6 +160,8 @@ check_mistakes() {
 # check C_COMPILER CXX_COMPILER FLAG...
 check() {
     compiler=("$1" -std=gnu11) && check_clean && check_large_reads
+    check_migration_lists
+    check_ignored_results
     compiler=("$1" -std=c11) && check_clean && check_mistakes "${@:3}"
     compiler=("$2" -xc++ -std=c++17) && check_clean && check_mistakes "${@:3}"
     echo "$1 and $2 refuse all ${#wrongs[@]} mistakes"

@@ -11,7 +11,8 @@
 //     for (tarn_iter it = tarn_iterate(access, query); tarn_next(&it);) ...
 //
 // The result is an ordinary query, for every call in <tarn/iterate.h>. It uses an index where one helps, and
-// finds the same entities either way. Paths, and the order of values, are those of <tarn/field.h>.
+// finds the same entities either way. Paths, and the order of values, are those of <tarn/field.h>. In the
+// macros, a path that is no member of the struct does not compile.
 #ifndef TARN_QUERY_H
 #define TARN_QUERY_H
 
@@ -55,19 +56,21 @@ typedef struct tarn_condition {
 } tarn_condition;
 
 // A value is a number, an id, a terminated string, a datum, or a parameter.
-#define TARN_EQ(Type, path, value) TARN_PP_COMPARE(EQ, Type, #path, value)
-#define TARN_NE(Type, path, value) TARN_PP_COMPARE(NE, Type, #path, value)
-#define TARN_LT(Type, path, value) TARN_PP_COMPARE(LT, Type, #path, value)
-#define TARN_LE(Type, path, value) TARN_PP_COMPARE(LE, Type, #path, value)
-#define TARN_GT(Type, path, value) TARN_PP_COMPARE(GT, Type, #path, value)
-#define TARN_GE(Type, path, value) TARN_PP_COMPARE(GE, Type, #path, value)
-#define TARN_PREFIX(Type, path, text) TARN_PP_COMPARE(PREFIX, Type, #path, text)
-#define TARN_BETWEEN(Type, path, low, high) \
-    TARN_PP_CONDITION(BETWEEN, TARN_COMPONENT_OF(Type), #path, TARN_DATUM(low), TARN_DATUM(high))
+#define TARN_EQ(Type, path, value) TARN_PP_COMPARE(EQ, Type, path, value)
+#define TARN_NE(Type, path, value) TARN_PP_COMPARE(NE, Type, path, value)
+#define TARN_LT(Type, path, value) TARN_PP_COMPARE(LT, Type, path, value)
+#define TARN_LE(Type, path, value) TARN_PP_COMPARE(LE, Type, path, value)
+#define TARN_GT(Type, path, value) TARN_PP_COMPARE(GT, Type, path, value)
+#define TARN_GE(Type, path, value) TARN_PP_COMPARE(GE, Type, path, value)
+#define TARN_PREFIX(Type, path, text) TARN_PP_COMPARE(PREFIX, Type, path, text)
+#define TARN_BETWEEN(Type, path, low, high)                                                           \
+    TARN_PP_CONDITION(BETWEEN, TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), TARN_DATUM(low), \
+                      TARN_DATUM(high))
 
 // Takes up to 12 values, each one entry. For a longer list, give one parameter, and bind the list to it.
-#define TARN_ONE_OF(Type, path, ...)                                                               \
-    TARN_PP_CONDITION(ONE_OF, TARN_COMPONENT_OF(Type), #path, TARN_PP_NO_DATUM, TARN_PP_NO_DATUM), \
+#define TARN_ONE_OF(Type, path, ...)                                                                  \
+    TARN_PP_CONDITION(ONE_OF, TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), TARN_PP_NO_DATUM, \
+                      TARN_PP_NO_DATUM),                                                              \
         TARN_PP_VALUES(__VA_ARGS__), TARN_PP_MARKER(END)
 
 // A group takes two entries besides its members.
@@ -94,8 +97,8 @@ typedef struct tarn_sort_key {
 } tarn_sort_key;
 
 // clang-format off
-#define TARN_ASC(Type, path) {TARN_COMPONENT_OF(Type), #path, false, false, 0}
-#define TARN_DESC(Type, path) {TARN_COMPONENT_OF(Type), #path, true, false, 0}
+#define TARN_ASC(Type, path) {TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), false, false, 0}
+#define TARN_DESC(Type, path) {TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), true, false, 0}
 // clang-format on
 
 // ---- Building and binding
@@ -148,17 +151,19 @@ tarn_status tarn_first(tarn_access access, tarn_query *query, tarn_id *id);
 // unsigned one a TARN_DATUM_UINT, or TARN_LIMIT if it does not fit. That of floats is rounded once, to a
 // double; it is NaN if any of them is, or if they include both infinities.
 #define tarn_sum(access, query, Type, path, sum) \
-    tarn_field_sum((access), (query), TARN_COMPONENT_OF(Type), #path, (sum))
+    tarn_field_sum((access), (query), TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), (sum))
 tarn_status tarn_field_sum(tarn_access access, tarn_query *query, const tarn_component *component,
                            const char *path, tarn_datum *sum);
 
 // Finds the entity whose field is least, or greatest, and copies its whole component. NaN is the greatest
 // float. Of equals, the first takes the lowest id and the second the highest. TARN_NOT_FOUND if no entity has
 // the component. `id` may be NULL, and so may the functions' `value`.
-#define tarn_min(access, query, Type, path, value, id) \
-    tarn_field_min((access), (query), TARN_COMPONENT_OF(Type), #path, TARN_OUT(Type, value), (id))
-#define tarn_max(access, query, Type, path, value, id) \
-    tarn_field_max((access), (query), TARN_COMPONENT_OF(Type), #path, TARN_OUT(Type, value), (id))
+#define tarn_min(access, query, Type, path, value, id)                                      \
+    tarn_field_min((access), (query), TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), \
+                   TARN_OUT(Type, value), (id))
+#define tarn_max(access, query, Type, path, value, id)                                      \
+    tarn_field_max((access), (query), TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), \
+                   TARN_OUT(Type, value), (id))
 tarn_status tarn_field_min(tarn_access access, tarn_query *query, const tarn_component *component,
                            const char *path, void *value, tarn_id *id);
 tarn_status tarn_field_max(tarn_access access, tarn_query *query, const tarn_component *component,
@@ -171,7 +176,7 @@ tarn_status tarn_field_max(tarn_access access, tarn_query *query, const tarn_com
 #define TARN_PP_CONDITION(test, component, path, value, upper) {TARN_TEST_##test, component, path, value, upper, 0}
 #define TARN_PP_MARKER(test) {TARN_TEST_##test, NULL, NULL, TARN_PP_NO_DATUM, TARN_PP_NO_DATUM, 0}
 #define TARN_PP_COMPARE(test, Type, path, value) \
-    {TARN_TEST_##test, TARN_COMPONENT_OF(Type), path, TARN_DATUM(value), TARN_PP_NO_DATUM, 0}
+    {TARN_TEST_##test, TARN_COMPONENT_OF(Type), TARN_PP_PATH_IN(Type, path), TARN_DATUM(value), TARN_PP_NO_DATUM, 0}
 #define TARN_PP_VALUES_1(value) {TARN_TEST_VALUE, NULL, NULL, TARN_DATUM(value), TARN_PP_NO_DATUM, 0}
 #define TARN_PP_VALUES_2(value, ...) TARN_PP_VALUES_1(value), TARN_PP_VALUES_1(__VA_ARGS__)
 #define TARN_PP_VALUES_3(value, ...) TARN_PP_VALUES_1(value), TARN_PP_VALUES_2(__VA_ARGS__)

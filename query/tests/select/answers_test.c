@@ -32,7 +32,7 @@ WORLD_TEST(an_answer_needs_an_entity_and_a_field_that_the_query_reads) {
     CHECK_FAILS(tarn_first(f->direct, SELECT(f, .offset = 1), &id), TARN_NOT_FOUND, "no entity");
     CHECK_FAILS(tarn_sum(f->direct, query, Fuel, litres, &sum), TARN_INVALID, "does not read Fuel");
     CHECK_FAILS(tarn_sum(f->direct, query, Route, home, &sum), TARN_INVALID, "not a number");
-    CHECK_FAILS(tarn_min(f->direct, query, Wallet, silver, &(Wallet){0}, NULL), TARN_INVALID, "silver");
+    CHECK_FAILS(tarn_field_min(f->direct, query, C(Wallet), "silver", NULL, NULL), TARN_INVALID, "silver");
     CHECK_FAILS(tarn_sum(f->direct, query, Wallet, gold, NULL), TARN_INVALID, "null");
     CHECK_FAILS(tarn_first(f->direct, query, NULL), TARN_INVALID, "null");
     CHECK_FAILS(tarn_first(f->direct, NULL, &id), TARN_INVALID, "null");

@@ -17,6 +17,19 @@ WORLD_TEST(a_predicate_spans_components_and_storage_modes) {
         ships[0], ships[3], ships[5]);
 }
 
+#define WORTH gold
+WORLD_TEST(a_path_may_be_a_macro) {
+    tarn_id poor = spawn(f->direct, A(Ship), 3), rich = spawn(f->direct, A(Port), 9);
+    tarn_datum sum;
+    tarn_query *query = SELECT(f,
+                               .where = {TARN_GT(Wallet, WORTH, 1), TARN_BETWEEN(Wallet, WORTH, 2, 9),
+                                         TARN_ONE_OF(Wallet, WORTH, 3, 9)},
+                               .order_by = {TARN_DESC(Wallet, WORTH)});
+    CHECK_ORDER(f->direct, query, rich, poor);
+    OK(tarn_sum(f->direct, query, Wallet, WORTH, &sum));
+    CHECK_EQ(sum.i, 12);
+}
+
 WORLD_TEST(a_comparison_is_false_where_the_component_is_lacking_or_disabled) {
     tarn_id heavy = spawn(f->direct, A(Ship), 1), light = spawn(f->direct, A(Ship), 2),
             hidden = spawn(f->direct, A(Ship), 3), empty = spawn(f->direct, A(Ship), 4);
@@ -52,16 +65,17 @@ WORLD_TEST(strings_compare_by_byte_or_in_any_case_and_nan_comes_last) {
 }
 
 WORLD_TEST(a_wrong_field_or_type_is_refused_when_the_query_is_built) {
-    CHECK_FAILS(TRY_SELECT(f, .where = {TARN_EQ(Wallet, silver, 1)}), TARN_INVALID,
-                "harbor: the path \"silver\" in Wallet");
-    CHECK_FAILS(TRY_SELECT(f, .order_by = {TARN_ASC(Wallet, silver)}), TARN_INVALID, "silver");
+    CHECK_FAILS(TRY_SELECT(f, .where = {{TARN_TEST_EQ, C(Wallet), "silver", .value = tarn_int(1)}}),
+                TARN_INVALID, "harbor: the path \"silver\" in Wallet");
+    CHECK_FAILS(TRY_SELECT(f, .order_by = {{C(Wallet), .path = "silver"}}), TARN_INVALID, "silver");
     CHECK_FAILS(TRY_SELECT(f, .where = {TARN_EQ(Wallet, gold, "much")}), TARN_INVALID,
                 "gold must be compared with an integer");
     CHECK_FAILS(TRY_SELECT(f, .where = {TARN_ONE_OF(Wallet, gold, 1, 1.5)}), TARN_INVALID, "an integer");
     CHECK_FAILS(TRY_SELECT(f, .where = {TARN_PREFIX(Wallet, gold, 1)}), TARN_INVALID, "not a text");
     CHECK_FAILS(TRY_SELECT(f, .where = {TARN_EQ(Route, escorts, 1)}), TARN_INVALID, "one element");
     CHECK_FAILS(TRY_SELECT(f, .where = {TARN_EQ(Stranger, secret, 1)}), TARN_INVALID, "Stranger");
-    CHECK_FAILS(TRY_SELECT(f, .where = {TARN_EQ(Cursed, level, 1)}), TARN_INVALID, "names no field");
+    CHECK_FAILS(TRY_SELECT(f, .where = {{TARN_TEST_EQ, C(Cursed), "level", .value = tarn_int(1)}}),
+                TARN_INVALID, "names no field");
     CHECK_FAILS(TRY_SELECT(f, .filter.without = TARN_TYPES(Wallet), .where = {TARN_EQ(Wallet, gold, 1)}),
                 TARN_INVALID, "does not read Wallet");
     CHECK_FAILS(TRY_SELECT(f, .where = {TARN_EQ(Wallet, gold, TARN_PARAM(TARN_MAX_PARAMS))}), TARN_LIMIT,

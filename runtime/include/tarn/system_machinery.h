@@ -58,7 +58,6 @@ enum {
 #define TARN_PP_UNLESS(unwanted, slot, macro) TARN_PP_IF(unwanted, slot, TARN_PP_NOTHING, macro)
 #define TARN_PP_NAMED_USE(kind, slot, of, ...) TARN_PP_UNLESS(TARN_SLOT_END, slot, TARN_PP_USE_OF)(kind, of, __VA_ARGS__)
 #define TARN_PP_USE_OF(kind, of, Name, ...) {kind, {of(Name)}},
-#define TARN_PP_TEXT(...) #__VA_ARGS__
 #define TARN_PP_COMPONENT_USE(kind, slot, ...) TARN_PP_NAMED_USE(kind, slot, TARN_COMPONENT_OF, __VA_ARGS__)
 #define TARN_PP_RESOURCE_USE(kind, slot, ...) TARN_PP_NAMED_USE(kind, slot, TARN_RESOURCE_OF, __VA_ARGS__)
 #define TARN_PP_EVENT_USE(kind, slot, ...) TARN_PP_NAMED_USE(kind, slot, TARN_EVENT_OF, __VA_ARGS__)

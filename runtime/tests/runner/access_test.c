@@ -138,7 +138,7 @@ TARN_QUERY(paying, TARN_WRITES(Wallet));
     X("cannot destroy", tarn_destroy(c->access, at->ship))                                         \
     X("cannot destroy", tarn_destroy_matching(c->access, c->queries[0], NULL))                     \
     X("cannot spawn Wisp", tarn_spawn(c->access, Wisp, NULL))                                      \
-    X("cannot commit", tarn_commit(c->access, NULL))                                               \
+    X("cannot commit", !tarn_commit(c->access, NULL))                                              \
     X("cannot commit", tarn_rollback(c->access))
 ATTEMPTS(payer, TRANSACTION_ATTEMPTS)
 

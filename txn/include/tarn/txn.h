@@ -79,7 +79,7 @@ tarn_status tarn_begin(tarn_world *world, const tarn_txn_options *options, tarn_
 // log. Two failures do apply it:
 //   TARN_NOT_DURABLE      the deadline passed while waiting for the disk, or for the next fence;
 //   TARN_OUTCOME_UNKNOWN  its write failed. Do not retry: reopen the world and look.
-tarn_status tarn_commit(tarn_access txn, uint64_t *commit);
+__attribute__((warn_unused_result)) tarn_status tarn_commit(tarn_access txn, uint64_t *commit);
 
 // Drops what is staged, and finishes the transaction. A finished one is TARN_INVALID, which replaces the
 // thread's message: to clean up after any outcome, use tarn_access_close.
@@ -87,11 +87,12 @@ tarn_status tarn_rollback(tarn_access txn);
 
 // Runs `body` in a transaction under the commit discipline, and commits it. If either meets TARN_CONFLICT or
 // TARN_SNAPSHOT_TOO_OLD it starts again, until the timeout, and then returns that status. Any other failure
-// of `body` rolls back and is returned. `body` must not finish the transaction, and should have no other
-// effects. Any thread. `options` and `commit` may be NULL.
-tarn_status tarn_transact(tarn_world *world, const tarn_txn_options *options,
-                          tarn_status (*body)(void *context, tarn_access txn), void *context,
-                          uint64_t *commit);
+// of `body` rolls back and is returned. `body` must not finish the transaction: its tarn_commit is
+// TARN_INVALID, and does nothing. It should have no other effects. Any thread. `options` and `commit` may be
+// NULL.
+__attribute__((warn_unused_result)) tarn_status
+tarn_transact(tarn_world *world, const tarn_txn_options *options,
+              tarn_status (*body)(void *context, tarn_access txn), void *context, uint64_t *commit);
 
 TARN_END_DECLS
 
