@@ -5,6 +5,7 @@
 
 #include "durability/src/renames.h"
 #include "ecs/src/schema/field.h"
+#include "foundation/src/failure.h"
 
 #define NOTE_AT(c, place, ...)                                                                            \
     ((c)->tells ? (tarn_explain_at((place), __VA_ARGS__), (c)->recipe->note((c)->recipe, tarn_message())) \
@@ -271,6 +272,13 @@ static void widen(const tarn_carry *carry, const char *from, char *to) {
            carry->to_size);
 }
 
+static tarn_status convert(const tarn_recipe *recipe, const tarn_upgrade *upgrade, tarn_id id,
+                           const void *from, void *to) {
+    uint64_t messages = tarn_message_count();
+    tarn_status status = upgrade->convert(recipe->context, id, from, to);
+    return status ? tarn_explain_callback(status, messages, "its function") : TARN_OK;
+}
+
 tarn_status tarn_recipe_run(const tarn_recipe *recipe, tarn_id id, const void *from, void *to, char *spare) {
     for (size_t i = 0; i < recipe->hops.count; i++) {
         const tarn_hop *hop = &recipe->hops.items[i];
@@ -286,7 +294,7 @@ tarn_status tarn_recipe_run(const tarn_recipe *recipe, tarn_id id, const void *f
             if (carry->to_size > carry->from_size)
                 memset(value + carry->to + carry->from_size, 0, carry->to_size - carry->from_size);
         }
-        if (hop->upgrade) TRY(hop->upgrade->convert(recipe->context, id, from, value));
+        if (hop->upgrade) TRY(convert(recipe, hop->upgrade, id, from, value));
         from = value;
     }
     return TARN_OK;

@@ -79,6 +79,16 @@ ALWAYS_INLINE tarn_status write_found(tarn_accessor *accessor, uint64_t commit, 
     return TARN_OK;
 }
 
+__attribute__((cold)) static tarn_status advise_add(const tarn_accessor *accessor, tarn_id id) {
+    const tarn_arch *arch = tarn_arch_of(accessor->world, id);
+    if (arch && !arch->closed) tarn_fail(TARN_ABSENT, "%s to set: give it one with tarn_add", tarn_message());
+    return TARN_ABSENT;
+}
+
+ALWAYS_INLINE tarn_status set_result(const tarn_accessor *accessor, tarn_id id, tarn_status status) {
+    return UNLIKELY(status == TARN_ABSENT) ? advise_add(accessor, id) : status;
+}
+
 tarn_status tarn_write_value(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp, const void *value,
                              tarn_handle *handle) {
     bool staging = tarn_stages(accessor, comp);
@@ -89,7 +99,7 @@ tarn_status tarn_write_value(tarn_accessor *accessor, tarn_id id, const tarn_com
     TRY(tarn_check_links(accessor->world, comp, value, 1));
     // A direct accessor or a command buffer leaves the checks to the commit.
     if (staging && !(accessor->settings & TARN_STAGES))
-        return tarn_restructure(accessor, TARN_OP_SET, id, comp, value);
+        return set_result(accessor, id, tarn_restructure(accessor, TARN_OP_SET, id, comp, value));
 
     TRY(tarn_observe(accessor, id, comp, false));
     if (!staging) TRY(tarn_gate_enter(accessor));
@@ -104,7 +114,7 @@ tarn_status tarn_write_value(tarn_accessor *accessor, tarn_id id, const tarn_com
         tarn_read_end(accessor);
     } while (tarn_read_again(accessor, status));
     if (!staging) tarn_gate_leave(accessor);
-    return status;
+    return set_result(accessor, id, status);
 }
 
 // The commonest write in a transaction: its first to an entity, of a Versioned value that every entity of the

@@ -40,6 +40,11 @@ void tarn_message_restore(const tarn_saved_message *saved);
 // How often this thread's message has been set. It tells whether a callback that failed has set one.
 uint64_t tarn_message_count(void);
 
+// Makes the message fit the failure of the program's function `who`, which began at that count and may have
+// returned a bare status. Returns `status`.
+__attribute__((cold)) tarn_status tarn_explain_callback(tarn_status status, uint64_t messages_before,
+                                                        const char *who);
+
 // Fails with the status that suits `error`, a negated errno value, and appends the system's words for it.
 __attribute__((format(printf, 2, 3), cold)) tarn_status tarn_fail_system(int64_t error, const char *format,
                                                                          ...);

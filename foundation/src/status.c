@@ -6,6 +6,7 @@
 
 static _Thread_local char message[TARN_MESSAGE_SIZE];
 static _Thread_local uint64_t message_count;
+static _Thread_local tarn_status message_status;
 
 const char *tarn_status_name(tarn_status status) {
 #define NAME(status) [status] = #status
@@ -91,11 +92,18 @@ tarn_status tarn_fail(tarn_status status, const char *format, ...) {
     va_start(arguments, format);
     set_message(format, arguments);
     va_end(arguments);
-    return status;
+    return message_status = status;
 }
 
 tarn_status tarn_fail_text(tarn_status status, const char *text) {
     return tarn_fail(status, "%s", text ? text : "");
+}
+
+tarn_status tarn_explain_callback(tarn_status status, uint64_t messages_before, const char *who) {
+    const char *name = tarn_status_name(status);
+    if (message_count == messages_before) return tarn_fail(status, "%s returned %s", who, name);
+    if (message_status == status) return status;
+    return tarn_fail(status, "%s returned %s, after this: %s", who, name, message);
 }
 
 static tarn_status add_cause(int64_t error) {

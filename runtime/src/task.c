@@ -23,8 +23,7 @@ static void fill_context(tarn_task *task) {
 
 // A hook that fails with no message must not be given that of some earlier call.
 static tarn_status explain(tarn_status status, uint64_t messages_before) {
-    if (LIKELY(!status) || tarn_message_count() != messages_before) return status;
-    return FAIL(status, "it returned %s", tarn_status_name(status));
+    return LIKELY(!status) ? TARN_OK : tarn_explain_callback(status, messages_before, "it");
 }
 
 static tarn_status run_update(tarn_task *task) {

@@ -164,11 +164,14 @@ static tarn_status commit_nothing(const tarn_accessor *accessor, uint64_t *commi
                : TARN_OK;
 }
 
-tarn_status tarn_commit(tarn_access txn, uint64_t *commit) {
+ALWAYS_INLINE tarn_status commit_as(bool helper, tarn_access txn, uint64_t *commit) {
     tarn_accessor *accessor;
     uint64_t number = 0;
     if (commit) *commit = 0;
     TRY(enter_transaction(txn, &accessor));
+    if (!helper && UNLIKELY(((tarn_transaction *)accessor->observer_state)->helped == txn.serial))
+        return WORLD_FAIL(accessor->world, TARN_INVALID,
+                          "the body of tarn_transact cannot call tarn_commit: return TARN_OK to commit");
     if (UNLIKELY(accessor->open_loops)) tarn_accessor_quiet(accessor, true);
     tarn_status status =
         UNLIKELY(tarn_failed(&accessor->doom)) ? tarn_failure_raise(&accessor->doom) : TARN_OK;
@@ -179,6 +182,10 @@ tarn_status tarn_commit(tarn_access txn, uint64_t *commit) {
     tarn_accessor_release(accessor);
     if (commit) *commit = number;
     return status;
+}
+
+tarn_status tarn_commit(tarn_access txn, uint64_t *commit) {
+    return commit_as(false, txn, commit);
 }
 
 tarn_status tarn_rollback(tarn_access txn) {
@@ -200,11 +207,15 @@ tarn_status tarn_transact(tarn_world *world, const tarn_txn_options *options,
     for (unsigned round = 0;; round++) {
         tarn_access txn;
         TRY(tarn_begin(world, &disciplined, &txn));
+        ((tarn_transaction *)((tarn_accessor *)txn.head)->observer_state)->helped = txn.serial;
+        uint64_t messages = tarn_message_count();
         tarn_status status = body(context, txn);
-        if (status)
+        if (status) {
+            tarn_explain_callback(status, messages, "the body of tarn_transact");
             tarn_access_close(txn);
-        else
-            status = tarn_commit(txn, commit);
+        } else {
+            status = commit_as(true, txn, commit);
+        }
         if ((status != TARN_CONFLICT && status != TARN_SNAPSHOT_TOO_OLD) ||
             tarn_deadline_passed(&world->env, &deadline))
             return status;

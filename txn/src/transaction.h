@@ -20,6 +20,7 @@ typedef struct tarn_transaction {
     tarn_txn_options options;
     VECTOR(tarn_reading) readings;
     uint64_t read_bytes;
+    uint64_t helped;            // the serial of the last transaction that tarn_transact began here
     VECTOR(uint64_t) merged_at; // for each change: the commit that a handler merged it with, or 0
     uint32_t mergeable;         // the change, plus one, whose conflict a handler may resolve
     char *values;               // room for three values, for a handler

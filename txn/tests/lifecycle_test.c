@@ -168,6 +168,40 @@ WORLD_TEST(the_helper_returns_any_other_failure_and_stops_at_its_deadline) {
     CHECK_EQ(stats_of(f).open_accessors, 1);
 }
 
+static tarn_status commit_inside(void *context, tarn_access txn) {
+    OK(PUT(txn, *(tarn_id *)context, Wallet, 7));
+    return tarn_commit(txn, NULL);
+}
+
+WORLD_TEST(the_helpers_body_cannot_commit) {
+    tarn_id id = spawn(f->direct, A(Ship), 100);
+    CHECK_REFUSED(f, tarn_transact(f->world, NULL, commit_inside, &id, NULL), TARN_INVALID,
+                  "cannot call tarn_commit");
+    CHECK_EQ(NUMBER(f->direct, id, Wallet), 100);
+    OK(commit_inside(&id, BEGIN(f)));
+}
+
+static tarn_status refuse_curtly(void *miss_first, tarn_access txn) {
+    if (miss_first) CHECK_EQ(tarn_get(txn, 0, Wallet, &(Wallet){0}), TARN_NOT_FOUND);
+    return TARN_REFUSED;
+}
+
+WORLD_TEST(a_bare_status_of_the_helpers_body_gets_a_message) {
+    tarn_fail(TARN_REFUSED, "stale");
+    CHECK_EQ(tarn_transact(f->world, NULL, refuse_curtly, NULL, NULL), TARN_REFUSED);
+    CHECK_STR(tarn_message(), "the body of tarn_transact returned TARN_REFUSED");
+    CHECK_FAILS(tarn_transact(f->world, NULL, refuse_curtly, f, NULL), TARN_REFUSED,
+                "returned TARN_REFUSED, after this: ");
+}
+
+WORLD_TEST(a_set_of_an_absent_component_names_the_cure) {
+    tarn_id id = spawn(f->direct, A(Ship), 100);
+    OK(tarn_remove(f->direct, id, Wallet));
+    CHECK_FAILS(PUT(f->direct, id, Wallet, 1), TARN_ABSENT,
+                "has no Wallet to set: give it one with tarn_add");
+    CHECK_FAILS(PUT(BEGIN(f), id, Wallet, 1), TARN_ABSENT, "tarn_add");
+}
+
 WORLD_TEST(a_transaction_too_large_for_its_budget_is_refused_whole, .batch_bytes = 1 << 16) {
     enum { FLEET = 10000 };
     static tarn_id ids[FLEET];
