@@ -42,8 +42,9 @@ struct tarn_runner {
     bool begun, in_tick, halted;
     uint32_t fixed_steps_due;
     uint64_t tick_start;
-    uint64_t last_due;    // of the last tick that a loop paced, or 0
-    tarn_failure failure; // the first of the call in progress
+    uint64_t last_due;     // of the last tick that a loop paced, or 0
+    tarn_failure failure;  // the first of the call in progress
+    tarn_run_options loop; // of the loop in progress, or zero
     tarn_runner_stats stats;
     tarn_trace trace;
 };

@@ -288,15 +288,24 @@ static void close_tasks(tarn_member *member) {
     }
 }
 
-static void settle(tarn_member *member) {
+static NOINLINE void report(const tarn_member *member, tarn_status status) {
     tarn_runner *runner = member->runner;
+    tarn_saved_message message;
+    tarn_message_save(&message);
+    if (runner->loop.on_failure && runner->loop.on_failure(runner->loop.context, member->system, status))
+        return;
+    tarn_message_restore(&message);
+    tarn_failure_keep(&runner->failure, status);
+    runner->halted |= runner->options.halt_on_failure;
+}
+
+static void settle(tarn_member *member) {
     tarn_system_stats *stats = &member->stats;
     tarn_failure *failure = &member->head.failure;
     tarn_status status = UNLIKELY(tarn_failed(failure)) ? tarn_failure_raise(failure) : deliver(member);
     if (UNLIKELY(status)) {
-        tarn_failure_keep(&runner->failure, tarn_member_blame(member, status, ""));
+        report(member, tarn_member_blame(member, status, ""));
         tarn_failure_clear(failure);
-        runner->halted |= runner->options.halt_on_failure;
         stats->failures++;
     }
     close_tasks(member);

@@ -142,7 +142,10 @@ static tarn_status run_loop(tarn_runner *runner, const tarn_run_options *options
 
 tarn_status tarn_run_loop(tarn_runner *runner, const tarn_run_options *options) {
     TRY(tarn_runner_enter(runner));
-    return tarn_runner_leave(runner, run_loop(runner, options ? options : &(tarn_run_options){0}));
+    if (options) runner->loop = *options;
+    tarn_status status = run_loop(runner, &runner->loop);
+    runner->loop = (tarn_run_options){0};
+    return tarn_runner_leave(runner, status);
 }
 
 // Once the store is seen, the loop's thread may close the runner. A wake uses only the word's address.

@@ -144,11 +144,18 @@ typedef struct tarn_run_options {
     double rate;    // ticks a second; 60. Every tick's delta is 1 / rate, however late it is.
     uint64_t ticks; // return after this many; no limit
     bool unpaced;   // never sleep
+    // Is told of each run of a system that fails, at its barrier, on the loop's thread, with the cause in
+    // tarn_message(). If it returns true the loop goes on, even with halt_on_failure. The run is not
+    // repeated: tarn_context says what is left of it. Of the runner's calls it may make only
+    // tarn_runner_stop.
+    bool (*on_failure)(void *context, const tarn_system *system, tarn_status status);
+    void *context;
     uint64_t reserved[4];
 } tarn_run_options;
 
-// Runs ticks at a fixed rate, until it is asked to stop or one fails. When it is late it catches up, by at
-// most max_fixed_steps ticks. A second loop keeps the pace of the first. `options` may be NULL.
+// Runs ticks at a fixed rate, until it is asked to stop or one fails. Another thread's commit can fail a
+// system with TARN_CONFLICT: see `on_failure`. When it is late it catches up, by at most max_fixed_steps
+// ticks. A second loop keeps the pace of the first. `options` may be NULL.
 tarn_status tarn_run_loop(tarn_runner *runner, const tarn_run_options *options);
 
 // Makes the loop return TARN_OK after the tick in hand, or the next loop before its first. It is safe from

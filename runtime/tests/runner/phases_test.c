@@ -231,6 +231,41 @@ SYSTEM(curt, TARN_PHASE_UPDATE) {
     return TARN_ABSENT;
 }
 
+typedef struct payroll {
+    fixture *f;
+    tarn_id id;
+    int runs, heard;
+} payroll;
+
+// Every other run, a rival commits first.
+SYSTEM(wages, TARN_PHASE_UPDATE, TARN_WRITES(Wallet)) {
+    payroll *p = c->user;
+    if (p->runs++ % 2) OK(PUT(p->f->direct, p->id, Wallet, NUMBER(p->f->direct, p->id, Wallet) + 100));
+    return PUT(c->access, p->id, Wallet, NUMBER(c->access, p->id, Wallet) + 1);
+}
+
+static bool bear_conflicts(void *context, const tarn_system *system, tarn_status status) {
+    ((payroll *)context)->heard++;
+    CHECK_CONTAINS(tarn_message(), system->name);
+    tarn_fail(TARN_IO, "a message of its own");
+    return status == TARN_CONFLICT;
+}
+
+WORLD_TEST(the_loop_goes_on_through_the_failures_that_its_program_accepts) {
+    payroll p = {f, .id = spawn(f->direct, A(Ship), 10)};
+    tarn_run_options options = {.ticks = 5, .unpaced = true, .on_failure = bear_conflicts, .context = &p};
+    tarn_runner *runner = START(f, OPTIONS(.user = &p, .halt_on_failure = true), S(wages));
+    OK(tarn_run_loop(runner, &options));
+    CHECK(tarn_tick(f->world) == 5 && p.heard == 2 && system_stats(runner, "wages").failures == 2);
+    CHECK_EQ(NUMBER(f->direct, p.id, Wallet), 10 + 3 + 200);
+    OK(tarn_runner_close(runner));
+
+    runner = START(f, OPTIONS(.user = &p), S(wages), S(curt));
+    CHECK_FAILS(tarn_run_loop(runner, &options), TARN_ABSENT, "the system curt failed");
+    CHECK_FAILS(tarn_run_tick(runner, 1), TARN_ABSENT, "curt");
+    CHECK_EQ(p.heard, 4);
+}
+
 SYSTEM(meddler, TARN_PHASE_UPDATE) {
     tarn_runner *runner = ((diary *)c->user)->runner;
     CHECK_FAILS(tarn_run_tick(runner, 1), TARN_BUSY, "middle of a call");
