@@ -48,7 +48,7 @@ uint64_t tarn_print_of_index(const tarn_index *index) {
     return WITH_NUMBERS(with_text(print, index->archetype ? index->archetype->name : NULL), index->flags);
 }
 
-static bool is_outgrown(const tarn_world *world, uint64_t print) {
+bool tarn_is_outgrown(const tarn_world *world, uint64_t print) {
     for (size_t i = 0; i < world->outgrown.count; i++)
         if (world->outgrown.items[i] == print) return true;
     return false;
@@ -57,7 +57,7 @@ static bool is_outgrown(const tarn_world *world, uint64_t print) {
 tarn_status tarn_refuse_outgrown(const tarn_migrator *migrator, uint64_t print, const char *what,
                                  const char *name) {
     const tarn_world *world = migrator->world;
-    if (migrator->newer || !is_outgrown(world, print)) return TARN_OK;
+    if (migrator->newer || !tarn_is_outgrown(world, print)) return TARN_OK;
     return WORLD_FAIL(
         world, TARN_SCHEMA_MISMATCH,
         "the %s %s is declared as it was before a migration, so this program is older than the world: "
@@ -66,7 +66,7 @@ tarn_status tarn_refuse_outgrown(const tarn_migrator *migrator, uint64_t print, 
 }
 
 tarn_status tarn_outgrow(tarn_world *world, uint64_t before, uint64_t after) {
-    if (before == after || is_outgrown(world, before)) return TARN_OK;
+    if (before == after || tarn_is_outgrown(world, before)) return TARN_OK;
     TRY(VECTOR_RESERVE(&world->env, world->outgrown, 1));
     if (world->outgrown.count == TARN_MAX_OUTGROWN)
         memmove(world->outgrown.items, world->outgrown.items + 1, --world->outgrown.count * sizeof before);

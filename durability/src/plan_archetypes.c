@@ -157,6 +157,15 @@ static tarn_status match_name(tarn_reshape *reshape, tarn_enrolled *declared) {
     return TARN_OK;
 }
 
+static tarn_status check_late_rename(const tarn_reshape *reshape, const tarn_arch_plan *plan) {
+    const char *was = plan->declared->was;
+    const tarn_arch *left = was ? tarn_arch_named(reshape->world, was) : NULL;
+    if (!left || left->route >= plan->old->route) return TARN_OK;
+    const tarn_arch_plan *other = &reshape->archs.items[left->route - 1];
+    if (other->declared || other->dropped) return TARN_OK;
+    return tarn_refuse_late_rename(reshape, true, plan->declared->name, was, left->live);
+}
+
 // Without a version, such a drop must not take what is added to entities later. So it waits for a change of
 // list.
 static tarn_status aim_drop(tarn_reshape *reshape, const tarn_drop *drop, tarn_drop_state *state) {
@@ -195,6 +204,8 @@ tarn_status tarn_plan_archetypes(tarn_reshape *reshape) {
             NOTE_CHANGE(reshape, "archetype %s: dropped, with %" PRIu64 " entities", old->name, old->live);
     }
     EACH (declared, reshape->roster->archetypes.items) TRY(match_name(reshape, declared));
+    EACH (plan, reshape->archs)
+        if (plan->old && plan->declared) TRY(check_late_rename(reshape, plan));
     EACH (plan, reshape->archs)
         if (plan->declared) TRY(plan_declared(reshape, plan));
     EACH (plan, reshape->archs)

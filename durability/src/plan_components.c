@@ -52,19 +52,6 @@ static tarn_comp *find_by_upgrades(const tarn_reshape *reshape, const tarn_compo
     return NULL;
 }
 
-// Adds the hops that end at `to`. A stored revision that lies within an upgrade has no use for it.
-static tarn_status add_hops(tarn_comp_plan *plan, const tarn_component *to, bool last) {
-    tarn_recipe *recipe = &plan->recipe;
-    const tarn_component *from = plan->old->description;
-    const tarn_upgrade *upgrade = upgrade_before(plan->reshape, to, from->name);
-    if (upgrade && upgrade->from->revision >= from->revision && from->mode != TARN_TRANSIENT) {
-        TRY(add_hops(plan, upgrade->from, false));
-        TRY(tarn_recipe_add(recipe, upgrade->from, upgrade->to, upgrade, false));
-        from = upgrade->to;
-    }
-    return tarn_recipe_add(recipe, from, to, NULL, last);
-}
-
 // The first drop of one of its fields that has a version and is due, and that `layout` has unless it is NULL.
 static const tarn_drop *due_field(const tarn_comp_plan *plan, const tarn_component *layout) {
     const tarn_migrator *migrator = plan->reshape->migrator;
@@ -75,6 +62,35 @@ static const tarn_drop *due_field(const tarn_comp_plan *plan, const tarn_compone
             return drop;
     }
     return NULL;
+}
+
+// A revision that rises by itself says that the values mean something else. Once it is stored, the upgrade
+// that was forgotten could never run.
+static tarn_status check_gap(const tarn_comp_plan *plan, const tarn_component *from,
+                             const tarn_component *to) {
+    tarn_component raised = *from;
+    raised.revision = to->revision;
+    if (from->revision >= to->revision || !from->size || plan->old->description->mode == TARN_TRANSIENT ||
+        tarn_print_of_component(&raised) != tarn_print_of_component(to) || due_field(plan, NULL))
+        return TARN_OK;
+    return FAIL(TARN_SCHEMA_MISMATCH,
+                "component %s: its revision rises from %u to %u with the same fields, and no upgrade covers "
+                "that: give a tarn_upgrade, with .convert = NULL if the values are to stay as they are",
+                to->name, from->revision, to->revision);
+}
+
+// Adds the hops that end at `to`. A stored revision that lies within an upgrade has no use for it.
+static tarn_status add_hops(tarn_comp_plan *plan, const tarn_component *to, bool last) {
+    tarn_recipe *recipe = &plan->recipe;
+    const tarn_component *from = plan->old->description;
+    const tarn_upgrade *upgrade = upgrade_before(plan->reshape, to, from->name);
+    if (upgrade && upgrade->from->revision >= from->revision && from->mode != TARN_TRANSIENT) {
+        TRY(add_hops(plan, upgrade->from, false));
+        TRY(tarn_recipe_add(recipe, upgrade->from, upgrade->to, upgrade, false));
+        from = upgrade->to;
+    }
+    if (!upgrade || upgrade->to->revision <= from->revision) TRY(check_gap(plan, from, to));
+    return tarn_recipe_add(recipe, from, to, NULL, last);
 }
 
 // A field whose name is used again is emptied. Upgrades and renames have no versions, so if the world has
@@ -199,6 +215,21 @@ static tarn_status check_undeclared(const tarn_reshape *reshape, const tarn_comp
     return TARN_OK;
 }
 
+static uint64_t count_holders(const tarn_comp *comp) {
+    uint64_t count = 0;
+    for (const tarn_slot *slot = comp->slots; slot; slot = slot->next_of_comp) count += slot->present;
+    return count;
+}
+
+static tarn_status check_late_rename(const tarn_reshape *reshape, const tarn_comp_plan *plan) {
+    const char *was = plan->declared->was;
+    const tarn_comp *left = was ? tarn_comp_named(reshape->world, was) : NULL;
+    if (!left || left->number >= plan->old->number) return TARN_OK;
+    const tarn_comp_plan *other = &reshape->comps.items[left->number];
+    if (other->declared || other->dropped) return TARN_OK;
+    return tarn_refuse_late_rename(reshape, false, plan->declared->name, was, count_holders(left));
+}
+
 tarn_status tarn_plan_components(tarn_reshape *reshape) {
     tarn_world *world = reshape->world;
     size_t most = world->comp_count + reshape->roster->components.items.count;
@@ -215,6 +246,7 @@ tarn_status tarn_plan_components(tarn_reshape *reshape) {
     put_off_fields(reshape);
     EACH (plan, reshape->comps) {
         if (plan->dropped) continue;
+        if (plan->old && plan->declared) TRY(check_late_rename(reshape, plan));
         if (plan->old) TRY(plan->declared ? plan_change(reshape, plan) : check_undeclared(reshape, plan));
         const tarn_component *new = plan->old && !plan->declared ? plan->old->description : plan->declared;
         plan->staged = new &&tarn_ruled_field(new->fields, new->field_count);

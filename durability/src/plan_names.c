@@ -39,6 +39,20 @@ tarn_status tarn_plan_check_new(const tarn_reshape *reshape, bool archetype, con
     return tarn_refuse_outgrown(reshape->migrator, tarn_print_of_name(archetype, name), what, name);
 }
 
+tarn_status tarn_refuse_late_rename(const tarn_reshape *reshape, bool archetype, const char *name,
+                                    const char *was, uint64_t entities) {
+    // A name that the world has renamed once belongs to something else now.
+    if (!entities || !reshape->last || tarn_is_outgrown(reshape->world, tarn_print_of_name(archetype, was)))
+        return TARN_OK;
+    const char *what = archetype ? "archetype" : "component";
+    return WORLD_FAIL(
+        reshape->world, TARN_SCHEMA_MISMATCH,
+        "%s %s: it was %s, but the world has both, and the old one is in use: to rename it, give "
+        "up the new one with the tarn_drop {.%s = \"%s\", .version = %u}; or else drop or declare "
+        "the old one",
+        what, name, was, what, name, reshape->world->program_version + 1);
+}
+
 bool tarn_plan_drops(const tarn_reshape *reshape, bool archetype, const char *name) {
     const tarn_migrator *migrator = reshape->migrator;
     for (size_t i = 0; i < migrator->migration.drop_count; i++) {

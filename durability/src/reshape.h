@@ -107,6 +107,10 @@ const char *tarn_plan_source(const tarn_reshape *reshape, bool archetype, const 
 // For one that continues none: refuses a name that the world has left, or a previous name that is being
 // dropped.
 tarn_status tarn_plan_check_new(const tarn_reshape *reshape, bool archetype, const tarn_enrolled *declared);
+// For one whose name is stored, and so is its previous name, which is older, has `entities`, and is neither
+// declared nor dropped: a program ran without the rename, and left the data behind.
+tarn_status tarn_refuse_late_rename(const tarn_reshape *reshape, bool archetype, const char *name,
+                                    const char *was, uint64_t entities);
 // Whether a drop of the whole component or archetype of that stored name is due.
 bool tarn_plan_drops(const tarn_reshape *reshape, bool archetype, const char *name);
 // A drop may call a renamed component or archetype by either name.
@@ -127,6 +131,7 @@ uint64_t tarn_print_of_name(bool archetype, const char *name);
 uint64_t tarn_print_of_component(const tarn_component *component);
 uint64_t tarn_print_of_archetype(const tarn_archetype *archetype);
 uint64_t tarn_print_of_index(const tarn_index *index);
+bool tarn_is_outgrown(const tarn_world *world, uint64_t print);
 // TARN_SCHEMA_MISMATCH if the world has left it behind, unless the program's version is higher.
 tarn_status tarn_refuse_outgrown(const tarn_migrator *migrator, uint64_t print, const char *what,
                                  const char *name);

@@ -70,6 +70,47 @@ STORED_TEST(an_upgrade_that_fails_names_its_entity_and_changes_nothing) {
             "field gold");
 }
 
+LAYOUT(Cents, (int64_t gold;), TARN_VERSIONED, gold, TARN_NAMED("Wallet"), TARN_REVISION(1));
+LAYOUT(Mills, (int64_t gold;), TARN_VERSIONED, gold, TARN_NAMED("Wallet"), TARN_REVISION(2));
+
+STORED_TEST(a_revision_that_rises_by_itself_needs_an_upgrade) {
+    tarn_id ship = spawn(f->direct, A(Ship), 10);
+    const tarn_upgrade first[] = {{.from = C(Wallet), .to = C(Cents)}},
+                       second[] = {{.from = C(Cents), .to = C(Mills)}};
+    REFUSED(s, TARN_SCHEMA(TARN_EXTRA(Cents)), NULL, TARN_SCHEMA_MISMATCH, ".convert = NULL");
+    REFUSED(s, TARN_SCHEMA(TARN_EXTRA(Mills)), WITH(TARN_UPGRADES(first)), TARN_SCHEMA_MISMATCH,
+            "from 1 to 2");
+    REFUSED(s, TARN_SCHEMA(TARN_EXTRA(Mills)), WITH(TARN_UPGRADES(second)), TARN_SCHEMA_MISMATCH,
+            "from 0 to 1");
+    migrate(s, TARN_SCHEMA(TARN_EXTRA(Cents)), WITH(TARN_UPGRADES(first)));
+    CHECK_EQ(GET(f, ship, Cents).gold, 10);
+}
+
+LAYOUT(Pouch, (int64_t gold;), TARN_VERSIONED, gold);
+LAYOUT(Mended, (int64_t gold;), TARN_VERSIONED, gold, TARN_NAMED("Pouch"), TARN_WAS("Wallet"));
+TARN_ARCHETYPE(Haven, Wallet);
+TARN_ARCHETYPE(MendedHaven, Wallet, TARN_NAMED("Haven"), TARN_WAS("Port"));
+
+STORED_TEST(a_components_previous_name_that_comes_late_is_refused_with_its_cure) {
+    tarn_id ship = spawn(f->direct, A(Ship), 10);
+    OK(try_migrate(s, TARN_SCHEMA(TARN_EXTRA(Pouch)), NULL));
+    OK(try_migrate(s, TARN_SCHEMA(TARN_EXTRA(Mended), TARN_EXTRA(Wallet)), NULL));
+    REFUSED(s, TARN_SCHEMA(TARN_EXTRA(Mended)), NULL, TARN_SCHEMA_MISMATCH,
+            "{.component = \"Pouch\", .version = 1}");
+    migrate(s, TARN_SCHEMA(TARN_EXTRA(Mended)),
+            WITH(.version = 1, DROPPING({.component = "Pouch", .version = 1})));
+    CHECK_EQ(GET(f, ship, Mended).gold, 10);
+}
+
+STORED_TEST(an_archetypes_previous_name_that_comes_late_is_refused_with_its_cure) {
+    tarn_id port = spawn(f->direct, A(Port), 10);
+    OK(try_migrate(s, TARN_SCHEMA(Haven), NULL));
+    REFUSED(s, TARN_SCHEMA(MendedHaven), NULL, TARN_SCHEMA_MISMATCH,
+            "{.archetype = \"Haven\", .version = 1}");
+    migrate(s, TARN_SCHEMA(MendedHaven), WITH(.version = 1, DROPPING({.archetype = "Haven", .version = 1})));
+    CHECK(tarn_id_is(f->world, port, A(MendedHaven)));
+}
+
 // Version 1 moves a Tanker's Cargo into a Crate, which is an entity; version 2 moves Position.z into Height.
 LAYOUT(Stowed, (int64_t tons; tarn_id in;), TARN_VERSIONED, tons, TARN_LINK(in, Ship, TARN_CASCADE));
 TARN_ARCHETYPE(Crate, Stowed);

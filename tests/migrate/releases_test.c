@@ -150,7 +150,8 @@ STORED_TEST(a_renamed_component_does_not_take_the_upgrade_of_its_names_new_holde
     tarn_id ship = spawn(f->direct, A(Ship), 10);
     migrate(s, TARN_SCHEMA(TARN_EXTRA(Purse), TARN_EXTRA(Wallet)), NULL);
     OK(tarn_add(f->direct, ship, VALUE(Wallet, 8)));
-    const tarn_upgrade upgrades[] = {{C(Wallet), C(Minted), .convert = halve}};
+    const tarn_upgrade upgrades[] = {{C(Wallet), C(Minted), .convert = halve},
+                                     {.from = C(Purse), .to = C(Purse1)}};
     migrate(s, TARN_SCHEMA(TARN_EXTRA(Purse1), TARN_EXTRA(Minted)), WITH(TARN_UPGRADES(upgrades)));
     CHECK(NUMBER(f->direct, ship, Purse1) == 10 && GET(f, ship, Minted).gold == 4);
 }
