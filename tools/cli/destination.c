@@ -55,7 +55,7 @@ static tarn_status check_existing(const cli_call *call, const char *path, bool o
 }
 
 tarn_status cli_destination_open(const cli_call *call, const char *path, cli_destination *destination) {
-    *destination = (cli_destination){0};
+    *destination = (cli_destination){.call = call};
     const char *backend_name = cli_flag_value(call, "backend");
     const tarn_backend *backend, *found;
     CLI_TRY(cli_backend_named(backend_name, &backend));
@@ -91,6 +91,19 @@ static tarn_status publish(const cli_destination *destination) {
     return error ? cannot("sync the folder that now holds", destination->path, error) : TARN_OK;
 }
 
+// A discarded bulk stops its world, which only another open can leave closed. If that fails, the world is
+// still whole, and the import's failure is the one to report.
+static void leave_closed(const cli_destination *destination, tarn_status status) {
+    char message[1024];
+    tarn_world *world;
+    snprintf(message, sizeof message, "%s", tarn_message());
+    tarn_open_options options = {.path = destination->path,
+                                 .archive = cli_flag_value(destination->call, "archive"),
+                                 .single_threaded = true};
+    if (!cli_open(destination->call, options, &world)) tarn_close(world);
+    tarn_fail_text(status, message);
+}
+
 tarn_status cli_destination_finish(cli_destination *destination, tarn_status status) {
     if (!destination->created) cli_warn_of_chain(destination->world);
     status = cli_close(destination->world, status);
@@ -100,6 +113,8 @@ tarn_status cli_destination_finish(cli_destination *destination, tarn_status sta
         rmdir(destination->draft);
     } else if (status && destination->created) {
         empty_folder(destination->path);
+    } else if (status && destination->world) {
+        leave_closed(destination, status);
     }
     return status;
 }

@@ -7,6 +7,7 @@
 #include <limits.h>
 
 typedef struct cli_destination {
+    const cli_call *call;
     tarn_world *world;
     bool created;
     char path[PATH_MAX];

@@ -64,15 +64,34 @@ static tarn_status show(const cli_call *call, tarn_world *world, tarn_id id) {
     return TARN_OK;
 }
 
+// The archetype's name ends at `mark`, or at a space before it.
+static tarn_status show_named(const cli_call *call, tarn_world *world, const char *mark, uint64_t key) {
+    const char *text = call->arguments[1];
+    char name[TARN_MAX_NAME + 2];
+    const tarn_archetype *archetype;
+    tarn_archetype_info info;
+    snprintf(name, sizeof name, "%.*s", (int)(mark - text) - (mark[-1] == ' '), text);
+    CLI_TRY(cli_find_archetype(world, name, &archetype));
+    CLI_TRY(tarn_describe_archetype(world, archetype, &info));
+    tarn_id id = tarn_id_make(info.route, key);
+    if (tarn_id_key(id) != key) return cli_usage("the key in '%s' is too large", text);
+    return show(call, world, id);
+}
+
 static tarn_status run(const cli_call *call) {
-    tarn_id id;
+    const char *text = call->arguments[1], *mark = strrchr(text, '#');
+    bool named = mark && mark != text;
+    uint64_t number;
     tarn_world *world;
-    CLI_TRY(cli_number("ID", call->arguments[1], &id));
+    CLI_TRY(named ? cli_number("the key after #", mark + 1, &number) : cli_number("ID", text, &number));
     CLI_TRY(cli_open(call, (tarn_open_options){.path = call->arguments[0], .read_only = true}, &world));
-    return cli_close(world, show(call, world, id));
+    return cli_close(world, named ? show_named(call, world, mark, number) : show(call, world, number));
 }
 
 CLI_COMMAND(.name = "get", .arguments = "DIR ID",
             .summary = "show one entity's components, states and location",
-            .details = "ID is a number, in decimal or after 0x in hex. The column `entity` of SQL has them.",
-            .examples = {"tarn get world 65538", "tarn get world 0x10002 --json"}, .run = run);
+            .details =
+                "ID is a number, in decimal or after 0x in hex. The column `entity` of SQL has them.\n"
+                "It may also be an archetype and a key, as messages give them: Player#3 or 'Player #3'.",
+            .examples = {"tarn get world 65538", "tarn get world Player#3", "tarn get world 0x10002 --json"},
+            .run = run);

@@ -98,7 +98,7 @@ static tarn_status print_text(const summary *s) {
     printf("format version:  %u\n", s->identity.format_version);
     printf("program version: %u\n", tarn_program_version(s->world));
     printf("state:           %s%s\n", s->opened.recovered ? "not closed; shown as it will recover" : "closed",
-           s->opened.mid_tick ? ", in the middle of a tick" : "");
+           s->opened.mid_tick ? ", with commits after its last tick" : "");
     printf("tick:            %" PRIu64 "\ncommit:          %" PRIu64 "\n", s->stats.tick, s->stats.commit);
     printf("entities:        %" PRIu64 "\n", s->stats.entities);
     printf("size:            %s on disk, %s of pages\n", cli_size(s->stats.disk_bytes).text,

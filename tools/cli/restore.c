@@ -1,4 +1,6 @@
 // tarn restore: a new world from a backup, and perhaps an archive.
+#include <dirent.h>
+
 #include "tools/cli/world.h"
 
 static tarn_status read_target(const cli_call *call, tarn_restore_options *options) {
@@ -23,6 +25,15 @@ static tarn_status choose_backend(const cli_call *call, tarn_restore_options *op
     return status ? tarn_fail(status, "%s: choose one with --backend", tarn_message()) : TARN_OK;
 }
 
+static bool holds_log(const char *archive) {
+    DIR *folder = opendir(archive);
+    bool found = false;
+    for (const struct dirent *entry; folder && !found && (entry = readdir(folder));)
+        found = !strcmp(strrchr(entry->d_name, '.') ?: "", ".tarnlog");
+    if (folder) closedir(folder);
+    return found;
+}
+
 static tarn_status run(const cli_call *call) {
     tarn_restore_options options = {.backup = call->arguments[0],
                                     .path = call->arguments[1],
@@ -37,6 +48,10 @@ static tarn_status run(const cli_call *call) {
     if (status == TARN_NOT_FOUND && options.to == TARN_TO_TIME)
         return tarn_fail(status, "%s (the target is %s)", tarn_message(), cli_time_text(options.target).text);
     CLI_TRY(status);
+    if (options.archive && !holds_log(options.archive))
+        cli_warn("the archive %s is empty, so only the backup was restored: if there should be more, check "
+                 "the path, and that its disk is mounted",
+                 options.archive);
     if (call->json) {
         cli_print("{\"backend\":\"%s\",\"short_of_target\":%s,\"chain_end\":", options.backend->name,
                   report.short_of_target ? "true" : "false");

@@ -1,6 +1,7 @@
 // Opening a world that the program knows nothing about.
 #include "tools/cli/world.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -30,7 +31,10 @@ tarn_status cli_backend_in(const tarn_identity *identity, const char *path, cons
 
 tarn_status cli_identify(const char *path, tarn_identity *identity) {
     struct stat about;
-    if (!stat(path, &about) && S_ISREG(about.st_mode) && !tarn_identify_backup(path, NULL, identity))
+    int error = stat(path, &about) ? errno : 0;
+    if (error == ENOENT && *path)
+        return tarn_fail(TARN_NOT_FOUND, "there is no world at %s: no such folder", path);
+    if (!error && S_ISREG(about.st_mode) && !tarn_identify_backup(path, NULL, identity))
         return tarn_fail(TARN_INVALID,
                          "%s is a backup, not a world: 'tarn restore FILE DIR' checks it and makes one",
                          path);

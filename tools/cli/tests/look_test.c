@@ -56,6 +56,29 @@ ON_EACH_BACKEND(get_shows_every_state_of_a_component) {
     CHECK_FAILS(run_tarn("get", world, "0"), 3, "null");
 }
 
+TEST(get_takes_an_entity_as_messages_name_it) {
+    const char *world = harbor_closed("native");
+    CHECK_CONTAINS(tarn_says("get", world, "Ship#2"), "entity:    " BOB);
+    CHECK_CONTAINS(tarn_says("get", world, "Tanker #1"), "entity:    " CY);
+    CHECK_FAILS(run_tarn("get", world, "Ship#100"), 3, "Ship #100 is not alive");
+    CHECK_FAILS(run_tarn("get", world, "Shp#1"), 3, "did you mean 'Ship'");
+    CHECK_FAILS(run_tarn("get", world, "Ship#"), 2, "the key");
+    CHECK_FAILS(run_tarn("get", world, "Ship#0x1000000000001"), 2, "too large");
+    CHECK_FAILS(run_tarn("get", world, "#1"), 2, "ID");
+}
+
+TEST(info_tells_a_missing_world_and_a_closed_one_with_commits_since_its_tick) {
+    const char *path = harbor_closed("native");
+    CHECK_FAILS(run_tarn("info", path_in(path, "nope")), 3, "there is no world at");
+    tarn_world *world;
+    tarn_access access;
+    MUST(tarn_open(&(tarn_open_options){.path = path, .backend = tarn_native()}, &world));
+    MUST(tarn_direct_open(world, &access));
+    MUST(tarn_destroy(access, strtoull(BOB, NULL, 10)));
+    MUST(tarn_close(world));
+    CHECK_CONTAINS(tarn_says("info", path), "closed, with commits after its last tick\n");
+}
+
 // Changes every copy of the text in the file.
 static void spoil(const char *path, const char *text) {
     int fd = open(path, O_RDWR | O_CLOEXEC);

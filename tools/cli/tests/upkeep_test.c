@@ -180,6 +180,25 @@ TEST(an_import_says_that_it_has_ended_the_chain) {
     CHECK_CONTAINS(json_at(tarn_says("info", c.path, "--json"), "chain_end"), "bulk mode");
 }
 
+ON_EACH_BACKEND(a_refused_import_leaves_the_world_closed) {
+    const char *world = harbor_closed(variant);
+    char *contents = contents_of(world);
+    const char *tables[] = {"nothing\n1\n", "gold\n1\nmuch\n", "gold,home\n1,0\n2,6553601\n"};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++) {
+        CHECK(run_tarn_with(tables[i], 0, WORDS("import", world, "-", "--archetype", "Ship")).code);
+        CHECK_STR(json_at(tarn_says("info", world, "--json"), "closed"), "true");
+        check_holds(world, contents);
+    }
+    free(contents);
+}
+
+TEST(a_restore_says_that_its_archive_is_empty) {
+    const char *file = path_in(test_dir(), "backup");
+    tarn_says("backup", harbor_closed("native"), file);
+    CHECK_FAILS(run_tarn("restore", file, test_dir(), "--archive", test_dir()), 0,
+                "only the backup was restored");
+}
+
 TEST(a_whole_world_is_imported_with_a_limit_on_its_lines) {
     char *lines = strdup(tarn_says("export", harbor_closed("native")));
     const char *copy = path_in(test_dir(), "copy");
