@@ -142,11 +142,10 @@ each_header_stands_alone() {
 
 the_examples_build() {
     use installed
-    cp -R "$tree/examples" .
+    cp -R "$work/installed/share/doc/tarn/examples" .
     local folder line
     for folder in examples/*/; do
         folder=$(basename "$folder")
-        [[ $folder != tests ]] || continue
         line=$(awk -F '`' -v name="$folder" '$2 == name { print $4 }' examples/README.md)
         (cd "examples/$folder" && bash -euc "$line" && "./$folder" --help)
     done
@@ -166,6 +165,17 @@ the_tables_of_the_manual_link() {
     diff <(block sql text) <(./tables)
 }
 
+the_manual_has_no_dead_link() {
+    local page link
+    find "$work"/{installed,tarball,deb/usr}/share/doc/tarn -name '*.md' >pages
+    [[ -s pages ]]
+    while read -r page; do
+        while read -r link; do
+            [[ -e ${page%/*}/$link ]]
+        done < <(awk '/^```/ { code = !code } !code' "$page" | grep -oP '\]\(\K(?!https?:)[^)#]+')
+    done <pages
+}
+
 the_man_page_is_whole() {
     [[ -z $(groff -man -ww -z "$work/installed/share/man/man1/tarn.1" 2>&1) ]]
     [[ $(zcat "$work/deb/usr/share/man/man1/tarn.1.gz" | groff -man -Tascii -P-cbou) == *"tarn restore FILE DIR"*"--archive"* ]]
@@ -181,7 +191,7 @@ for compiler in gcc clang; do
 done
 checks+=(the_ecs_needs_no_other_library each_library_links_whole_into_a_plugin each_header_stands_alone
     the_shared_library_has_the_public_symbols_and_no_other the_backend_of_the_manual_conforms
-    the_tables_of_the_manual_link the_man_page_is_whole the_package_can_be_installed)
+    the_tables_of_the_manual_link the_manual_has_no_dead_link the_man_page_is_whole the_package_can_be_installed)
 
 # In the background, and not in a condition, so that any failed command ends a check.
 run_check() {

@@ -53,8 +53,11 @@ write_pkg_config "$stage/lib/pkgconfig"
 write_cmake_package "$stage/lib/cmake/tarn"
 install "$built/tools/cli/tarn" "$stage/bin"
 "$stage/bin/tarn" help --man >"$stage/share/man/man1/tarn.1"
-install -m 644 -t "$stage/share/doc/tarn" README.md LICENSE
+install -m 644 -t "$stage/share/doc/tarn" README.md CONTRIBUTING.md LICENSE
 install -D -m 644 -t "$stage/share/doc/tarn/docs" docs/*.{md,svg}
+for file in examples/README.md examples/*.h examples/*/*.[ch] release/consumer/*.[ch]; do
+    [[ $file == examples/tests/* ]] || install -D -m 644 "$file" "$stage/share/doc/tarn/$file"
+done
 
 # A program that is running keeps its old files.
 cp -R --remove-destination "$stage"/* "$prefix"

@@ -21,6 +21,7 @@ mkdir -p $root/DEBIAN
 mv "$name" $root/usr
 gzip -9n $root/usr/share/man/man1/tarn.1
 mv $root/usr/share/doc/tarn/{LICENSE,copyright}
+ln -s copyright $root/usr/share/doc/tarn/LICENSE
 echo "activate-noawait ldconfig" >$root/DEBIAN/triggers
 echo "libtarn ${SONAME##*.} tarn (>= $VERSION)" >$root/DEBIAN/shlibs
 touch debian/control
