@@ -102,11 +102,12 @@ static tarn_status transfer(void *context, tarn_access txn) {
     Wallet from, to;
     Tally tally;
     TRY(tarn_get(txn, t->from, Wallet, &from));
-    TRY(tarn_get(txn, t->to, Wallet, &to));
     TRY(tarn_get(txn, t->id, Tally, &tally));
 
     int64_t gold = t->gold < from.gold ? t->gold : from.gold;
     TRY(tarn_set(txn, t->from, Wallet, &(Wallet){from.gold - gold}));
+    // After the write, so that it would be right for one account too.
+    TRY(tarn_get(txn, t->to, Wallet, &to));
     TRY(tarn_set(txn, t->to, Wallet, &(Wallet){to.gold + gold}));
     return tarn_set(txn, t->id, Tally, &(Tally){tally.transfers + 1});
 }
