@@ -1,5 +1,6 @@
 """The macros that every BUILD file in Tarn uses."""
 
+load("@tarn_tuning//:flags.bzl", "ALIGNED_JUMPS")
 load(":layers.bzl", "is_embedded", "layer_insiders", "layer_users")
 
 _COMMON = ["-D_GNU_SOURCE", "-pthread", "-Wall", "-Wextra", "-Wshadow", "-Wvla", "-Wundef"]
@@ -10,9 +11,10 @@ _CXX = ["-std=c++17"]
 _ANY_ADDRESS = ["-fPIC", "-fno-semantic-interposition"]
 
 def _copts(language, testonly):
-    # Another workspace may have a newer compiler, with new warnings.
-    return (_COMMON + language + ([] if testonly else ["-Wconversion"]) + ([] if is_embedded() else ["-Werror"]) +
-            select({"//bazel:optimised": ["-O3"], "//conditions:default": []}))
+    # Another workspace may have a newer compiler, with new warnings, or one for another machine.
+    strict, tuned = ([], []) if is_embedded() else (["-Werror"], ["-fomit-frame-pointer"] + ALIGNED_JUMPS)
+    return (_COMMON + language + ([] if testonly else ["-Wconversion"]) + strict +
+            select({"//bazel:optimised": ["-O3"] + tuned, "//conditions:default": []}))
 
 def _compile(kind, name, srcs, deps, copts = [], linkopts = [], testonly = False, **kwargs):
     """Declares a cc_* target with the flags of its language.

@@ -11,11 +11,11 @@ genrule(name = "missing", outs = ["missing.h"], cmd = "echo '{message}' >&2; exi
 cc_library(name = "{name}", hdrs = ["missing.h"])
 """
 
-def _probe(ctx, header, linkopts = []):
-    """Whether the compiler finds the header and the linker finds the libraries."""
+def _probe(ctx, header, flags = []):
+    """Whether the compiler finds the header and takes the flags, and the linker finds the libraries among them."""
     ctx.file("probe.c", "#if !__has_include(<%s>)\n#error\n#endif\nint main(void) { return 0; }\n" % header)
     compiler = ctx.os.environ.get("CC", "gcc")
-    return ctx.execute([compiler, "probe.c", "-o", "probe"] + linkopts).return_code == 0
+    return ctx.execute([compiler, "probe.c", "-o", "probe"] + flags).return_code == 0
 
 def _library(ctx, **attrs):
     fields = "".join([", %s = %r" % item for item in attrs.items()])
@@ -56,6 +56,17 @@ cc_library(name = "entt", hdrs = glob(["include/**"]), includes = ["include"], d
 
 _entt = repository_rule(implementation = _entt_impl, environ = ["CC", "ENTT_INCLUDE"], local = True)
 
+# GCC's spelling and Clang's. Many Intel cores cannot cache a decoded jump that crosses 32 bytes, so that without
+# this a short hot path gains or loses a fifth of its speed by where the linker puts it.
+_ALIGNED_JUMPS = ["-Wa,-mbranches-within-32B-boundaries", "-mbranches-within-32B-boundaries"]
+
+def _tuning_impl(ctx):
+    accepted = [flag for flag in _ALIGNED_JUMPS if _probe(ctx, "stddef.h", ["-Werror", flag])]
+    ctx.file("BUILD.bazel", "")
+    ctx.file("flags.bzl", "ALIGNED_JUMPS = %r\n" % accepted[:1])
+
+_tuning = repository_rule(implementation = _tuning_impl, environ = ["CC"], local = True)
+
 def _declare(kind, name, **attrs):
     if not native.existing_rule(name):
         kind(name = name, **attrs)
@@ -88,3 +99,4 @@ def tarn_repositories():
         },
     )
     _declare(_entt, "entt")
+    _declare(_tuning, "tarn_tuning")

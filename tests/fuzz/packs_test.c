@@ -46,7 +46,8 @@ TEST(a_newer_pack_is_refused_by_name) {
     file.bytes[offsetof(tarn_pack_header, features)] = 32;
     memcpy(file.bytes + offsetof(tarn_pack_header, newest_feature), "ciphers", 8);
     store_contents(s, &file);
-    CHECK_FAILS(restore_sample(s, 0), TARN_UNSUPPORTED, "feature \"ciphers\"");
+    CHECK_EQ(restore_sample(s, 0), TARN_UNSUPPORTED);
+    CHECK_CONTAINS(tarn_message(), "feature \"ciphers\"");
 }
 
 TEST(a_false_size_or_count_in_a_backup_is_refused) {
