@@ -35,7 +35,9 @@ STORED_TEST(a_destroy_sends_later_entities_to_the_map_and_the_count_is_stored) {
         CHECK_EQ(at_home(f, heir), 4);
         CHECK_EQ(gold_of(f->direct, heir), 99);
         for (int i = 0; i < 10; i++) CHECK_EQ(gold_of(f->direct, ids[i]), i == 4 ? DEAD : i);
-        CHECK_EQ(try_pay(f, TARN_IMMEDIATE, ids[4], 1, NULL), TARN_NOT_FOUND);
+        txn = begin_as(f, TARN_IMMEDIATE);
+        CHECK_EQ(PUT(txn, ids[4], Wallet, 1), TARN_NOT_FOUND);
+        tarn_access_close(txn);
         round ? restart(s) : crash(s);
     }
 }

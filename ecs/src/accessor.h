@@ -89,9 +89,9 @@ struct tarn_accessor {
     const struct tarn_permit *permit; // NULL unless it is lent to a system
     tarn_snapshot snapshot;
     tarn_epoch epoch;
-    uint64_t writer;  // see gate.h
+    uint64_t writer;   // see gate.h
     uint64_t passages; // how many times it has come through the gate from outside
-    uint32_t writers; // loops, borrows and calls that are through the gate
+    uint32_t writers;  // loops, borrows and calls that are through the gate
     uint32_t open_loops;
     uint32_t open_copies; // loops whose step is writing to a copy
     tarn_known *known;    // descriptions that it has resolved, by address

@@ -143,7 +143,8 @@ ALWAYS_INLINE char *encode_run(char *out, const tarn_slot *slot, uint64_t row, u
 
 static NOINLINE char *encode_runs(char *out, const tarn_dirty_group *group) {
     runs marked = runs_of(words_of(group), group->slot, group->number);
-    for (uint64_t row, count; (count = next_run(&marked, &row));) out = encode_run(out, group->slot, row, count);
+    for (uint64_t row, count; (count = next_run(&marked, &row));)
+        out = encode_run(out, group->slot, row, count);
     return out;
 }
 
@@ -155,8 +156,9 @@ void tarn_capture_encode(tarn_world *world, void *place) {
         stored_group stored = {(uint16_t)slot->arch->route, (uint16_t)slot->comp->number, group->number, {0}};
         memcpy(stored.words, words_of(group), sizeof stored.words);
         out = (char *)memcpy(out, &stored, sizeof stored) + sizeof stored;
-        out = group->lone ? encode_run(out, slot, (uint64_t)group->number * TARN_GROUP_ROWS + group->lone - 1, 1)
-                          : encode_runs(out, group);
+        out = group->lone
+                  ? encode_run(out, slot, (uint64_t)group->number * TARN_GROUP_ROWS + group->lone - 1, 1)
+                  : encode_runs(out, group);
         clear_group(NULL, group);
     }
     delist_all(world);

@@ -81,8 +81,9 @@ ALWAYS_INLINE bool tarn_entity_map_peek(const tarn_accessor *accessor, const tar
     return *row < LOAD_RELAXED(arch->rows);
 }
 
-// Looks at the whole map, or at a number of pages in proportion to the deaths since the last sweep. It changes
-// nothing that a program can see, and is not logged. Call it with no latch but the fence's, outside the epoch.
+// Looks at the whole map, or at a number of pages in proportion to the deaths since the last sweep. It
+// changes nothing that a program can see, and is not logged. Call it with no latch but the fence's, outside
+// the epoch.
 tarn_status tarn_entity_map_sweep(tarn_accessor *accessor, tarn_arch *arch, bool whole);
 
 // Whether a sweep would look at any page.

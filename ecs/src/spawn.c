@@ -166,7 +166,8 @@ ALWAYS_INLINE bool continue_streak(tarn_accessor *accessor, const tarn_archetype
     for (size_t i = 0; i < values.count; i++) {
         tarn_init *init = &streak->inits[i];
         init->value = values.items[i].data;
-        if (UNLIKELY(values.items[i].component != streak->components[i] || (!init->value && init->slot->values))) {
+        if (UNLIKELY(values.items[i].component != streak->components[i] ||
+                     (!init->value && init->slot->values))) {
             streak->archetype = NULL;
             return false;
         }
@@ -175,8 +176,8 @@ ALWAYS_INLINE bool continue_streak(tarn_accessor *accessor, const tarn_archetype
     last->arch->next_key++;
     last->id += 1 << 16;
     last->cell = (tarn_id *)last->cell + 1;
-    tarn_change spawn = {last->id,          last->arch,       .init_count = last->init_count,
-                         .complete = true,  .row = ++last->row, .entry = ++last->entry,
+    tarn_change spawn = {last->id,           last->arch,          .init_count = last->init_count,
+                         .complete = true,   .row = ++last->row,  .entry = ++last->entry,
                          .cell = last->cell, .masks = last->masks};
     tarn_attempt attempt = tarn_attempt_in_streak(accessor);
     tarn_finish_spawn_alone(&attempt, &spawn, streak->inits);

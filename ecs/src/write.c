@@ -119,7 +119,8 @@ tarn_status tarn_write_value(tarn_accessor *accessor, tarn_id id, const tarn_com
 
 // The commonest write in a transaction: its first to an entity, of a Versioned value that every entity of the
 // archetype has. NULL if the write needs more thought, or a page.
-ALWAYS_INLINE tarn_slot *plain_update(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp, uint32_t *row) {
+ALWAYS_INLINE tarn_slot *plain_update(tarn_accessor *accessor, tarn_id id, const tarn_comp *comp,
+                                      uint32_t *row) {
     enum { NEEDED = TARN_STAGES | TARN_FROZEN };
     const tarn_batch *batch = &accessor->batch;
     const tarn_arch *arch = tarn_arch_of(accessor->world, id);

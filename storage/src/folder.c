@@ -64,8 +64,8 @@ static tarn_status draft_format(const tarn_folder *folder) {
 
 tarn_status tarn_features_check(const char *path, uint64_t features, const char *newest) {
     if (!(features & ~KNOWN_FEATURES)) return TARN_OK;
-    return FAIL(TARN_UNSUPPORTED, "%s needs the format feature \"%.*s\", which this library does not have", path,
-                TARN_FEATURE_NAME, newest);
+    return FAIL(TARN_UNSUPPORTED, "%s needs the format feature \"%.*s\", which this library does not have",
+                path, TARN_FEATURE_NAME, newest);
 }
 
 static tarn_status read_format(const tarn_folder *folder, tarn_format *stored) {

@@ -23,7 +23,7 @@ typedef struct part {
 
 // The file `format` up to its checksum, and then the start of the native backend's copy of the root.
 extern const part root_part;
-enum { ROOT_COPY_AT = 72, ROOT_AT = ROOT_COPY_AT + 24 };
+enum { ROOT_COPY_AT = 96, ROOT_AT = ROOT_COPY_AT + 24 };
 // The summary's four lists.
 extern const part summary_part;
 // From the log's generation to the last archetype's counters.

@@ -92,7 +92,8 @@ TEST(a_false_count_in_the_catalog_is_refused) {
     size_t at = ship_counters(&d);
     CHECK_FIELDS(catalog_part, d, {"rows", at + ROWS, 8}, {"live entities", at + LIVE, 8},
                  {"entries in the tree", at + IN_TREE, 8}, {"dead ones", at + TOMBSTONES, 8},
-                 {"slots", at + SLOTS, 4}, {"present", at + SLOTS + 8, 8}, {"enabled", at + SLOTS + 16, 8});
+                 {"at home", at + AT_HOME, 8}, {"slots", at + SLOTS, 4}, {"present", at + SLOTS + 8, 8},
+                 {"enabled", at + SLOTS + 16, 8});
 }
 
 TEST(counters_that_agree_on_billions_of_rows_are_refused) {

@@ -9,7 +9,7 @@
 #include "tests/harness.h"
 
 // Within an archetype's counters.
-enum { NEXT_KEY = 0, ROWS = 8, LIVE = 16, IN_TREE = 24, TOMBSTONES = 32, SLOTS = 56 };
+enum { NEXT_KEY = 0, ROWS = 8, LIVE = 16, IN_TREE = 24, TOMBSTONES = 32, AT_HOME = 56, SLOTS = 64 };
 
 // A fresh copy, which is good until the next call.
 stage *start_lie(sample_kind kind);

@@ -64,7 +64,8 @@ typedef struct tarn_newborn {
 } tarn_newborn;
 
 // Older snapshots are kept from these rows by their births, so the masks need no other revision.
-ALWAYS_INLINE void tarn_begin_birth(const tarn_attempt *attempt, const tarn_change *spawn, tarn_newborn rows) {
+ALWAYS_INLINE void tarn_begin_birth(const tarn_attempt *attempt, const tarn_change *spawn,
+                                    tarn_newborn rows) {
     tarn_history *history = &attempt->world->history;
     if (attempt->keep_births)
         tarn_revision_save(history, &history->births, tarn_mask_space(spawn->arch), rows.cluster, 0,

@@ -137,7 +137,8 @@ ALWAYS_INLINE tarn_status prepare_change(tarn_attempt *attempt, tarn_change *cha
 static NOINLINE tarn_status prepare_from(tarn_attempt *attempt, size_t first) {
     tarn_batch *batch = &attempt->accessor->batch;
     attempt->accessor->runs.count = 0;
-    for (size_t i = first; i < batch->changes.count; i++) TRY(prepare_change(attempt, &batch->changes.items[i]));
+    for (size_t i = first; i < batch->changes.count; i++)
+        TRY(prepare_change(attempt, &batch->changes.items[i]));
     return TARN_OK;
 }
 

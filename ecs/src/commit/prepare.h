@@ -54,7 +54,8 @@ ALWAYS_INLINE tarn_status tarn_prepare_vacating(tarn_attempt *attempt, tarn_chan
 ALWAYS_INLINE void tarn_prepare_value(tarn_attempt *attempt, tarn_change *change) {
     const tarn_slot *slot = change->slot;
     if (!slot->values) return;
-    change->cell = tarn_reach_row(&attempt->accessor->reach, slot->values, &slot->geometry, change->row, true);
+    change->cell =
+        tarn_reach_row(&attempt->accessor->reach, slot->values, &slot->geometry, change->row, true);
     attempt->change_bytes += tarn_revision_size(slot->mode == TARN_VERSIONED ? slot->geometry.size : 0);
     if (slot->logged) attempt->log_bytes += slot->geometry.size;
 }

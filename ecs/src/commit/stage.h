@@ -27,8 +27,8 @@ static inline tarn_status tarn_check_links(const tarn_world *world, const tarn_c
 // structure.c
 
 // tarn_stage for a batch that waits. `previous` is its latest change to the entity.
-ALWAYS_INLINE tarn_change *tarn_stage_after(tarn_accessor *accessor, uint32_t previous, tarn_op op, tarn_id id,
-                                            tarn_arch *arch, tarn_slot *slot, const void *value) {
+ALWAYS_INLINE tarn_change *tarn_stage_after(tarn_accessor *accessor, uint32_t previous, tarn_op op,
+                                            tarn_id id, tarn_arch *arch, tarn_slot *slot, const void *value) {
     tarn_batch *batch = &accessor->batch;
     tarn_change *change =
         tarn_batch_push(batch, op, id, arch, slot,
@@ -46,8 +46,8 @@ ALWAYS_INLINE tarn_change *tarn_stage(tarn_accessor *accessor, tarn_op op, tarn_
                                       tarn_slot *slot, const void *value) {
     tarn_batch *batch = &accessor->batch;
     if (accessor->settings & TARN_COMMITS) return tarn_batch_push(batch, op, id, arch, slot, value);
-    return tarn_stage_after(accessor, op == TARN_OP_SPAWN ? 0 : tarn_batch_latest(batch, id), op, id, arch, slot,
-                            value);
+    return tarn_stage_after(accessor, op == TARN_OP_SPAWN ? 0 : tarn_batch_latest(batch, id), op, id, arch,
+                            slot, value);
 }
 
 // Passes on the result of a check against batch_bytes. A transaction that fails one is refused whole.

@@ -75,11 +75,11 @@ static NOINLINE tarn_status mark_fresh(const tarn_loop *loop, tarn_slot *slot, t
                : tarn_fresh_mark_run(loop->accessor, slot, first, loop->count, tracked);
 }
 
-static NOINLINE tarn_status fault(const tarn_loop *loop, const tarn_slot *slot, uint64_t page, tarn_column_use use,
-                                  void **data) {
+static NOINLINE tarn_status fault(const tarn_loop *loop, const tarn_slot *slot, uint64_t page,
+                                  tarn_column_use use, void **data) {
     tarn_intent writing = loop->intent == TARN_FOR_SCAN ? TARN_FOR_SWEEP : TARN_FOR_WRITE;
-    return tarn_page_get(slot->values, page, use == TARN_TO_READ ? loop->intent : writing, &loop->accessor->epoch,
-                         data);
+    return tarn_page_get(slot->values, page, use == TARN_TO_READ ? loop->intent : writing,
+                         &loop->accessor->epoch, data);
 }
 
 ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, tarn_column_use use) {
@@ -95,8 +95,8 @@ ALWAYS_INLINE tarn_status open_page(tarn_loop *loop, uint32_t term, tarn_column_
     }
     uint64_t page = tarn_page_of(&slot->geometry, loop->first);
     tarn_epoch_enter(&accessor->epoch);
-    void *data =
-        use == TARN_TO_READ ? tarn_page_peek(slot->values, page) : tarn_page_peek_writable(slot->values, page);
+    void *data = use == TARN_TO_READ ? tarn_page_peek(slot->values, page)
+                                     : tarn_page_peek_writable(slot->values, page);
     tarn_status status = LIKELY(data) ? TARN_OK : fault(loop, slot, page, use, &data);
     STORE(loop->held[term], status ? NULL : data);
     if (use != TARN_TO_READ && slot->dirty && !status)
@@ -144,7 +144,8 @@ void *tarn_loop_column(tarn_iter *it, const tarn_component *component, tarn_colu
         status = tarn_loop_holds_values(loop, term, &copying);
     loop->used |= bit;
     if (LIKELY(!status))
-        status = UNLIKELY(copying) ? tarn_loop_copy(loop, term, use != TARN_TO_READ) : open_page(loop, term, use);
+        status =
+            UNLIKELY(copying) ? tarn_loop_copy(loop, term, use != TARN_TO_READ) : open_page(loop, term, use);
     if (UNLIKELY(status)) return tarn_loop_stop(it, status);
     if (use != TARN_TO_READ) loop->written |= bit;
     if (use == TARN_TO_WRITE_ALL) loop->marked |= bit;

@@ -7,7 +7,7 @@
 #include "ecs/src/gate.h"
 #include "ecs/src/loop/loop.h"
 
-#define PREFETCHED_EDGES 16 // two for each run
+#define PREFETCHED_EDGES 16               // two for each run
 #define FARTHEST_LOOK (16 * TARN_MAX_RUN) // in rows past the first that matches
 
 static void settle_in(tarn_loop *loop) {

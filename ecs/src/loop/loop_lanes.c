@@ -79,12 +79,12 @@ ALWAYS_INLINE bool turn_page(tarn_loop *loop, tarn_lane *lane, bool write) {
     uint64_t page = tarn_page_of(&lane->geometry, loop->first), index = page % TARN_EXTENT_PAGES;
     tarn_epoch epoch = {.count = &loop->accessor->head.epoch};
     tarn_epoch_enter(&epoch);
-    bool ready = (page - lane->first_page < lane->extent_pages ||
-                  find_extent(lane, loop->cursors[term].slot, page)) &&
-                 LOAD(lane->extent->published[index]) &&
-                 (!write || (LOAD(lane->extent->dirty[index]) &&
-                             (lane->marks_page == loop->first / TARN_DIRTY_PAGE_ROWS ||
-                              find_marks(loop, lane, &loop->cursors[term]))));
+    bool ready =
+        (page - lane->first_page < lane->extent_pages || find_extent(lane, loop->cursors[term].slot, page)) &&
+        LOAD(lane->extent->published[index]) &&
+        (!write ||
+         (LOAD(lane->extent->dirty[index]) && (lane->marks_page == loop->first / TARN_DIRTY_PAGE_ROWS ||
+                                               find_marks(loop, lane, &loop->cursors[term]))));
     if (ready) STORE(loop->held[term], lane->data = lane->base + index * TARN_PAGE_SIZE);
     tarn_epoch_leave(&epoch);
     if (!ready) return false;

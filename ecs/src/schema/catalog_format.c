@@ -112,8 +112,13 @@ tarn_status tarn_definitions_replay(tarn_world *world, tarn_reader *reader) {
 
 static void encode_counters(const tarn_arch *arch, bool closing, tarn_writer *writer) {
     uint64_t next_key = LOAD(arch->next_key), slots = arch->stored ? LOAD(arch->slot_count) : 0;
-    uint64_t counters[] = {arch->rows,       arch->live,           arch->in_tree,
-                           arch->tombstones, arch->unswept_deaths, LOAD(arch->sweep_page), arch->map->directory.at_home};
+    uint64_t counters[] = {arch->rows,
+                           arch->live,
+                           arch->in_tree,
+                           arch->tombstones,
+                           arch->unswept_deaths,
+                           LOAD(arch->sweep_page),
+                           arch->map->directory.at_home};
     tarn_put_u64(writer, closing ? next_key : max_u64(next_key, arch->promised_keys));
     tarn_put(writer, arch->stored ? counters : NULL, sizeof counters);
     tarn_put_u32(writer, (uint32_t)slots);
@@ -163,7 +168,8 @@ static tarn_status decode_counters(tarn_world *world, tarn_arch *arch, tarn_read
     arch->sweep_page = tarn_take_u64(reader);
     arch->map->directory.at_home = tarn_take_u64(reader);
     if (!keys_were_issued(arch) || arch->rows > TARN_MAX_ROWS || !pages_hold_rows(arch) ||
-        arch->live > arch->rows || arch->map->directory.at_home > arch->live || arch->tombstones > arch->in_tree)
+        arch->live > arch->rows || arch->map->directory.at_home > arch->live ||
+        arch->tombstones > arch->in_tree)
         return FAIL(TARN_CORRUPT, "the counters of %s are impossible, or do not fit its pages", arch->name);
     for (uint32_t count = tarn_take_u32(reader); count; count--) {
         uint32_t number = tarn_take_u32(reader);
