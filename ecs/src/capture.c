@@ -2,16 +2,16 @@
 //
 //   2   route
 //   2   the component's number
-//   4   the group's number
-//   64  a bit for each of its rows
+//   3   the group's number
+//   1   a bit for each of its 8 words of marks that is not zero
+//   8   for each of those words: a bit for each of its 64 rows
 // and then the value of each row whose bit is set.
 #include "ecs/src/dirty.h"
 #include "ecs/src/fresh.h"
 
 typedef struct stored_group {
     uint16_t route, component;
-    uint32_t number;
-    uint64_t words[TARN_GROUP_WORDS];
+    uint32_t number : 24, used : TARN_GROUP_WORDS;
 } stored_group;
 
 static uint64_t *words_of(const tarn_dirty_group *group) {
@@ -72,10 +72,11 @@ static bool measure_group(measure *total, tarn_dirty_group *group) {
          i++, row += 64)
         if (row + 64 > slot->arch->rows)
             words[i] &= row < slot->arch->rows ? bit_span(0, slot->arch->rows - row) : 0;
-    total->bytes += sizeof(stored_group);
     runs marked = runs_of(words, slot, group->number);
+    group->used = (uint16_t)marked.left;
+    total->bytes += sizeof(stored_group) + count_bits(marked.left) * sizeof *words;
     if (marked.left && !(marked.left & (marked.left - 1)) && !(marked.bits & (marked.bits - 1))) {
-        group->lone = lowest_bit(marked.left) * 64 + lowest_bit(marked.bits) + 1;
+        group->lone = (uint16_t)(lowest_bit(marked.left) * 64 + lowest_bit(marked.bits) + 1);
         return measure_run(total, slot, base + group->lone - 1, 1);
     }
     for (uint64_t row, count; (count = next_run(&marked, &row));)
@@ -94,7 +95,7 @@ ALWAYS_INLINE bool each_group(tarn_slot *slot, bool (*visit)(void *context, cons
             memcpy(&flags, page->groups + at, sizeof flags);
             for (; flags; flags &= flags - 1) {
                 uint32_t number = (uint32_t)(index * sizeof page->groups) + at + lowest_bit(flags) / 8;
-                if (!visit(context, &(tarn_dirty_group){slot, page, number, 0})) return false;
+                if (!visit(context, &(tarn_dirty_group){slot, page, number, 0, 0})) return false;
             }
         }
     }
@@ -153,9 +154,11 @@ void tarn_capture_encode(tarn_world *world, void *place) {
     for (size_t i = 0; i < world->capture.count; i++) {
         const tarn_dirty_group *group = &world->capture.items[i];
         const tarn_slot *slot = group->slot;
-        stored_group stored = {(uint16_t)slot->arch->route, (uint16_t)slot->comp->number, group->number, {0}};
-        memcpy(stored.words, words_of(group), sizeof stored.words);
+        stored_group stored = {(uint16_t)slot->arch->route, (uint16_t)slot->comp->number,
+                               group->number & 0xffffff, (uint8_t)group->used};
         out = (char *)memcpy(out, &stored, sizeof stored) + sizeof stored;
+        for (uint32_t left = group->used; left; left &= left - 1, out += sizeof(uint64_t))
+            memcpy(out, words_of(group) + lowest_bit(left), sizeof(uint64_t));
         out = group->lone
                   ? encode_run(out, slot, (uint64_t)group->number * TARN_GROUP_ROWS + group->lone - 1, 1)
                   : encode_runs(out, group);
@@ -174,14 +177,17 @@ static tarn_status replay_group(tarn_accessor *accessor, tarn_reader *reader) {
     tarn_world *world = accessor->world;
     stored_group stored;
     tarn_take_into(reader, &stored, sizeof stored);
+    uint64_t words[TARN_GROUP_WORDS] = {0};
+    for (uint32_t left = stored.used; left; left &= left - 1) words[lowest_bit(left)] = tarn_take_u64(reader);
     const tarn_arch *arch = world->archs[stored.route];
     tarn_slot *slot = arch && stored.component < world->comp_count
                           ? tarn_slot_find(arch, world->comps[stored.component])
                           : NULL;
     uint64_t base = (uint64_t)stored.number * TARN_GROUP_ROWS;
+    if (reader->failed) return FAIL(TARN_CORRUPT, "a capture ends within a group");
     if (!slot || !slot->dirty || base > TARN_MAX_ROWS)
         return FAIL(TARN_CORRUPT, "a capture names no SingleVersion column");
-    runs marked = runs_of(stored.words, slot, stored.number);
+    runs marked = runs_of(words, slot, stored.number);
     for (uint64_t row, count; (count = next_run(&marked, &row));) {
         const void *values = tarn_take(reader, count * slot->geometry.size);
         void *cells;

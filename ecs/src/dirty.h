@@ -16,7 +16,7 @@ typedef struct tarn_dirty_page {
     const tarn_accessor *sweeper;
     uint64_t swept;
     uint8_t groups[TARN_DIRTY_PAGE_ROWS / TARN_GROUP_ROWS]; // non-zero where a group has a bit set
-    uint64_t words[TARN_DIRTY_PAGE_ROWS / 64];
+    _Alignas(64) uint64_t words[TARN_DIRTY_PAGE_ROWS / 64]; // a group's fill one cache line
 } tarn_dirty_page;
 
 // A group that a capture has measured.
@@ -24,7 +24,8 @@ typedef struct tarn_dirty_group {
     tarn_slot *slot;
     tarn_dirty_page *page;
     uint32_t number;
-    uint32_t lone; // one more than the place of its marked row, if it has only one
+    uint16_t used; // a bit for each of its words that has a mark
+    uint16_t lone; // one more than the place of its marked row, if it has only one
 } tarn_dirty_group;
 
 void tarn_dirty_enlist(tarn_world *world, tarn_slot *slot);

@@ -128,7 +128,7 @@ TEST(a_false_count_in_a_record_is_refused) {
     size_t group = first_record(&d, TARN_RECORD_CAPTURE, 0) + TARN_STAMPED_BYTES;
     CHECK_FIELDS(records_part, d, {"a spawn's components", spawn + 2, 2}, {"its row", spawn + 4, 4},
                  {"its entities", spawn + 16, 4}, {"a move's old row", move + 4, 4},
-                 {"its new row", move + 16, 4}, {"a group's number", group + 4, 4});
+                 {"its new row", move + 16, 4}, {"a group's number and words", group + 4, 4});
     check_definitions(&records_part, &d, first_record(&d, TARN_RECORD_DEFINITIONS, 0) + sizeof(tarn_record),
                       "Rust", "level", "Wreck");
 }
