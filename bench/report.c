@@ -46,22 +46,25 @@ void report_skipped(bool json, const workload *row, const char *reason) {
     }
 }
 
-void report_growth(bool json, const growth sizes[GROWTH_SIZES]) {
-    if (!json) printf(NAME_COLUMN, "entities");
-    for (const growth *size = sizes; !json && size < sizes + GROWTH_SIZES; size++)
-        printf("%11zu ", size->entities);
+static void growth_as_json(const growth sizes[GROWTH_SIZES]) {
+    for (int which = 0; which < COSTS; which++)
+        for (const growth *size = sizes; size < sizes + GROWTH_SIZES; size++)
+            printf("{\"cost\":\"%s\",\"entities\":%zu,\"unit\":\"%s\",\"tarn\":%.9g}\n",
+                   cost_labels[which].name, size->entities, cost_labels[which].unit, size->costs[which]);
+}
+
+static void growth_as_table(const growth sizes[GROWTH_SIZES]) {
+    printf(NAME_COLUMN, "entities");
+    for (const growth *size = sizes; size < sizes + GROWTH_SIZES; size++) printf("%11zu ", size->entities);
     for (int which = 0; which < COSTS; which++) {
-        const cost_label *label = &cost_labels[which];
-        if (!json) printf("\n" NAME_COLUMN, label->name);
-        for (const growth *size = sizes; size < sizes + GROWTH_SIZES; size++) {
-            double value = size->costs[which];
-            if (json)
-                printf("{\"cost\":\"%s\",\"entities\":%zu,\"unit\":\"%s\",\"tarn\":%.9g}\n", label->name,
-                       size->entities, label->unit, value);
-            else
-                printf("%11.*f ", decimals(value), value);
-        }
-        if (!json) fputs(label->unit, stdout);
+        printf("\n" NAME_COLUMN, cost_labels[which].name);
+        for (const growth *size = sizes; size < sizes + GROWTH_SIZES; size++)
+            printf("%11.*f ", decimals(size->costs[which]), size->costs[which]);
+        fputs(cost_labels[which].unit, stdout);
     }
-    if (!json) putchar('\n');
+    putchar('\n');
+}
+
+void report_growth(bool json, const growth sizes[GROWTH_SIZES]) {
+    json ? growth_as_json(sizes) : growth_as_table(sizes);
 }

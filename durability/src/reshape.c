@@ -52,7 +52,8 @@ static tarn_status empty_indexes(const tarn_idx *index) {
 static void wipe(tarn_accessor *accessor) {
     memset(accessor->known, 0, (accessor->known_mask + 1) * sizeof *accessor->known);
     accessor->known_count = 0;
-    accessor->streak = (tarn_streak){0};
+    accessor->spawn_streak = (tarn_spawn_streak){0};
+    accessor->change_streak = (tarn_change_streak){0};
     for (size_t i = 0; i < TARN_SHORTCUTS; i++)
         accessor->head.shortcuts[i] = (tarn_shortcut){.route = UINT64_MAX};
 }

@@ -55,22 +55,22 @@ typedef struct tarn_run {
 
 // The last spawn, kept prepared. One just like it goes in the next row of the same cluster, whose cells
 // follow on.
-typedef struct tarn_streak {
+typedef struct tarn_spawn_streak {
     const tarn_archetype *archetype; // NULL if there is none
     uint64_t attempt;                // it is over once any other commit has been attempted
     const tarn_arch *last; // a streak is prepared only at the second spawn in a row of one archetype
     tarn_change spawn;
     const tarn_component *components[TARN_STREAK_VALUES];
     tarn_init inits[TARN_STREAK_VALUES];
-} tarn_streak;
+} tarn_spawn_streak;
 
 // The last destroy, add, remove, enable or disable, kept prepared. Another like it, in the same cluster and
 // the same page of the entity map, needs the same pages.
-typedef struct tarn_groove {
+typedef struct tarn_change_streak {
     uint64_t attempt; // it is over once any other commit has been attempted
     const tarn_component *component;
     tarn_change change;
-} tarn_groove;
+} tarn_change_streak;
 
 typedef struct tarn_known {
     const void *description;
@@ -103,8 +103,8 @@ struct tarn_accessor {
     VECTOR(tarn_run) runs;
     VECTOR(tarn_id) matches;
 
-    tarn_streak streak;
-    tarn_groove groove;
+    tarn_spawn_streak spawn_streak;
+    tarn_change_streak change_streak;
     const tarn_observer *observer;
     void *observer_state;
     struct tarn_loop *loops[TARN_MAX_LOOPS];

@@ -23,7 +23,7 @@ tarn_access tarn_accessor_lend(tarn_accessor *accessor, const tarn_permit *permi
     accessor->permit = permit;
     accessor->refusal = refusal;
     accessor->confined = false;
-    accessor->groove.change.op = 0;
+    accessor->change_streak.change.op = 0;
     forget_shortcuts(accessor);
     renumber(accessor);
     tarn_accessor_allow_inline(accessor);

@@ -135,7 +135,7 @@ ALWAYS_INLINE tarn_status begin_plan(tarn_accessor *accessor, tarn_arch *arch, s
 // runs to the end of its cluster, so it keeps out of the last, which is a row short.
 static NOINLINE void start_streak(tarn_accessor *accessor, const tarn_archetype *archetype,
                                   tarn_values values, tarn_change spawn, const tarn_init *inits) {
-    tarn_streak *streak = &accessor->streak;
+    tarn_spawn_streak *streak = &accessor->spawn_streak;
     const tarn_free_rows *rows = &spawn.arch->free;
     streak->archetype = NULL;
     if (rows->count || tarn_deferred_count(&rows->waiting) || !spawn.complete ||
@@ -154,7 +154,7 @@ static NOINLINE void start_streak(tarn_accessor *accessor, const tarn_archetype 
 
 ALWAYS_INLINE bool continue_streak(tarn_accessor *accessor, const tarn_archetype *archetype,
                                    tarn_values values, tarn_id *id) {
-    tarn_streak *streak = &accessor->streak;
+    tarn_spawn_streak *streak = &accessor->spawn_streak;
     if (streak->archetype != archetype || !archetype || streak->attempt != accessor->world->attempts ||
         !tarn_is_alone(accessor))
         return false;
@@ -238,9 +238,9 @@ ALWAYS_INLINE tarn_status spawn_all(tarn_accessor *accessor, const tarn_archetyp
                               .init_count = spawn.init_count,
                               .complete = is_complete(&spawn)};
         TRY(tarn_spawn_alone(accessor, &change, spawn.inits));
-        if (change.row + 1 == arch->rows && accessor->streak.last == arch)
+        if (change.row + 1 == arch->rows && accessor->spawn_streak.last == arch)
             start_streak(accessor, archetype, values, change, spawn.inits);
-        accessor->streak.last = arch;
+        accessor->spawn_streak.last = arch;
         return TARN_OK;
     }
     if (count > 1 && tarn_is_bulk_accessor(accessor)) return spawn_in_parts(accessor, spawn, first);

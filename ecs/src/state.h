@@ -310,6 +310,9 @@ ALWAYS_INLINE void *tarn_row_again(const tarn_column *column, const tarn_geometr
     return LIKELY(data) ? data + tarn_offset_of(geometry, row, page) : NULL;
 }
 
+// The value of any component that was given none.
+extern const char tarn_zeros[TARN_MAX_COMPONENT_SIZE];
+
 #define TARN_IDS_PER_PAGE (TARN_PAGE_SIZE / 8)
 static const tarn_geometry tarn_id_geometry = {8, TARN_IDS_PER_PAGE, ((uint64_t)1 << 63) / TARN_IDS_PER_PAGE};
 

@@ -66,7 +66,8 @@ tarn_status tarn_restructure(tarn_accessor *accessor, tarn_op op, tarn_id id, co
 ALWAYS_INLINE bool follows(tarn_access access, tarn_op op, tarn_id id, const tarn_component *component,
                            const void *value) {
     tarn_accessor *accessor = tarn_accessor_of(access);
-    return accessor && !accessor->borrowing && tarn_follow_groove(accessor, op, id, component, value);
+    return accessor && !accessor->borrowing &&
+           tarn_continue_change_streak(accessor, op, id, component, value);
 }
 
 static NOINLINE tarn_status destroy(tarn_access access, tarn_id id) {

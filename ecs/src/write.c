@@ -164,7 +164,6 @@ tarn_status tarn_handle_write(tarn_handle *handle, const tarn_component *compone
 // Where the write must be staged, the pointer is to the batch's own copy.
 static tarn_status borrow_found(tarn_accessor *accessor, uint64_t commit, tarn_id id, const tarn_comp *comp,
                                 bool write, void **pointer) {
-    static const char zeros[TARN_MAX_COMPONENT_SIZE] CACHE_ALIGNED;
     tarn_found found;
     void *cell;
     TRY(tarn_look_up(accessor, commit, id, comp, NULL, &found));
@@ -172,7 +171,7 @@ static tarn_status borrow_found(tarn_accessor *accessor, uint64_t commit, tarn_i
     bool staging = write && (found.staged.has_value || tarn_stages(accessor, comp));
     if (staging && !(accessor->settings & TARN_STAGES)) return tarn_refuse_write(accessor, comp);
     if (found.staged.has_value)
-        cell = (void *)(found.staged.value ? found.staged.value : zeros);
+        cell = (void *)(found.staged.value ? found.staged.value : tarn_zeros);
     else
         TRY(find_cell(accessor, commit, &found, write && !staging, &cell));
     if (staging) return stage_value(accessor, id, &found, cell, pointer);

@@ -62,8 +62,7 @@ static void narrow_text(bounds *known, const tarn_clause *leaf, bool folded) {
 }
 
 static void narrow(bounds *known, const tarn_clause *leaf, bool folded) {
-    static const char zeros[TARN_MAX_COMPONENT_SIZE];
-    known->excludes_zero |= !tarn_leaf_holds(leaf, zeros);
+    known->excludes_zero |= !tarn_leaf_holds(leaf, tarn_zeros);
     if (leaf->ignore_case && !folded) return;
     if (leaf->kind == TARN_CLAUSE_RANGE) {
         known->low = max_u64(known->low, leaf->low);

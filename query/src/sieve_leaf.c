@@ -135,7 +135,6 @@ static tarn_status narrow_committed(const tarn_stretch *stretch, const tarn_clau
 
 static tarn_status see_staged(const tarn_stretch *stretch, const tarn_clause *leaf, uint64_t cluster,
                               uint64_t wanted, uint64_t *mask) {
-    static const char zeros[TARN_MAX_COMPONENT_SIZE];
     const tarn_loop *loop = stretch->loop;
     const tarn_batch *batch = &loop->accessor->batch;
     void *ids = NULL;
@@ -149,7 +148,7 @@ static tarn_status see_staged(const tarn_stretch *stretch, const tarn_clause *le
         if (!latest) continue;
         tarn_staged staged = tarn_batch_view(batch, latest, id, slot_of(stretch, leaf));
         if (staged.has_value || loop->spawn)
-            put_bit(mask, bit_of(at), tarn_leaf_holds(leaf, staged.value ? staged.value : zeros));
+            put_bit(mask, bit_of(at), tarn_leaf_holds(leaf, staged.value ? staged.value : tarn_zeros));
     }
     return TARN_OK;
 }

@@ -76,12 +76,12 @@ ALWAYS_INLINE tarn_status tarn_restructure_alone(tarn_accessor *accessor, tarn_c
     if (UNLIKELY(accessor->reach.missed || (change.skipped && !status)))
         return tarn_missed_alone(&accessor->reach);
     TRY(status);
-    tarn_change *kept = &accessor->groove.change;
+    tarn_change *kept = &accessor->change_streak.change;
     bool alike = !change.in_tree && !accessor->permit &&
                  (change.op != TARN_OP_ADD ||
                   (!change.slot->comp->link_count && change.slot->geometry.per_page >= 64));
-    accessor->groove.attempt = attempt.world->attempts;
-    accessor->groove.component = component;
+    accessor->change_streak.attempt = attempt.world->attempts;
+    accessor->change_streak.component = component;
     kept->op = alike ? change.op : 0;
     kept->id = change.id, kept->row = change.row, kept->arch = change.arch, kept->slot = change.slot;
     kept->entry = change.entry, kept->masks = change.masks, kept->cell = change.cell;
@@ -91,13 +91,13 @@ ALWAYS_INLINE tarn_status tarn_restructure_alone(tarn_accessor *accessor, tarn_c
 }
 
 // False if the change is not like the last, or might fail.
-ALWAYS_INLINE bool tarn_follow_groove(tarn_accessor *accessor, tarn_op op, tarn_id id,
-                                      const tarn_component *component, const void *value) {
-    const tarn_groove *groove = &accessor->groove;
-    const tarn_change *last = &groove->change;
+ALWAYS_INLINE bool tarn_continue_change_streak(tarn_accessor *accessor, tarn_op op, tarn_id id,
+                                               const tarn_component *component, const void *value) {
+    const tarn_change_streak *streak = &accessor->change_streak;
+    const tarn_change *last = &streak->change;
     const tarn_id within_page = (tarn_id)(TARN_KEYS_PER_PAGE - 1) << 16;
-    if ((id ^ last->id) & ~within_page || last->op != op || groove->component != component ||
-        groove->attempt != accessor->world->attempts || !tarn_is_alone(accessor))
+    if ((id ^ last->id) & ~within_page || last->op != op || streak->component != component ||
+        streak->attempt != accessor->world->attempts || !tarn_is_alone(accessor))
         return false;
     tarn_change change = {
         id, last->arch, last->slot, value, op, .slot_count = last->slot_count, .masks = last->masks};

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-static const char zeros[TARN_MAX_COMPONENT_SIZE];
-
 static void put_ordinal(unsigned char *to, uint64_t ordinal, uint32_t size) {
     uint64_t big = __builtin_bswap64(ordinal << (64 - 8 * size));
     size == 8 ? memcpy(to, &big, 8) : size == 4 ? memcpy(to, &big, 4) : memcpy(to, &big, size);
@@ -41,9 +39,9 @@ uint32_t tarn_keys_of(const tarn_idx *index, const void *value, unsigned char *k
     size_t size = index->key_size, count = 0, kept = 1;
     bool sparse = index->description.flags & TARN_INDEX_SPARSE;
     for (uint32_t i = 0; i < index->key_count; i++)
-        count +=
-            put_key(index, (value ? (const char *)value : zeros) + index->offsets[i], keys + count * size) ||
-            !sparse;
+        count += put_key(index, (value ? (const char *)value : tarn_zeros) + index->offsets[i],
+                         keys + count * size) ||
+                 !sparse;
     if (LIKELY(count < 2)) return (uint32_t)count;
     tarn_sort_records(keys, count, size, keys + count * size);
     for (size_t i = 1; i < count; i++)

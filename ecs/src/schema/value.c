@@ -4,6 +4,8 @@
 
 #include <limits.h>
 
+const char tarn_zeros[TARN_MAX_COMPONENT_SIZE] CACHE_ALIGNED = {0};
+
 // A field that is not a struct is made of spans: one for each string, or else one for all its elements.
 static uint32_t span_count(const tarn_field *field) {
     return field->kind == TARN_KIND_STRING || field->kind == TARN_KIND_STRUCT ? field_elements(field) : 1;
