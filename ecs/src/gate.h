@@ -31,9 +31,11 @@ static inline void tarn_gate_leave(tarn_accessor *accessor) {
     if (--accessor->writers == 0) STORE(accessor->writer, 0);
 }
 
-// All that it still has is a borrowed pointer, or a loop whose run is not writable yet.
+// All that it still has is a borrowed pointer, or a loop whose run is not writable yet. One that a fence has
+// let out stays out.
 static inline void tarn_gate_linger(tarn_accessor *accessor) {
-    if (accessor->writers == 1) STORE_RELAXED(accessor->writer, LOAD_RELAXED(accessor->writer) | 1);
+    uint64_t writer = LOAD_RELAXED(accessor->writer);
+    if (accessor->writers == 1 && writer) STORE_RELAXED(accessor->writer, writer | 1);
 }
 
 // Whether this thread is through the gate, on an accessor other than the one given.

@@ -308,3 +308,18 @@ WORLD_TEST(a_transaction_commits_to_rows_that_moved_after_it_staged) {
     must_commit(txn);
     CHECK_EQ(sum_of(f->direct, query, C(Wallet)), 5 + FLEET - 3);
 }
+
+WORLD_TEST(a_loop_that_a_fence_let_out_and_that_only_stages_holds_up_no_later_fence, .timeout_ms = 200) {
+    for (int i = 0; i < 4; i++) spawn_many(f->direct, A(Port), FLEET, 0, ids);
+    tarn_iter it = tarn_iterate(BEGIN(f), QUERY(f, .with = TARN_TYPES(Fuel, Wallet)));
+    REQUIRE(tarn_next(&it));
+    tarn_column_mut(&it, Fuel)->litres = 99;
+    uint64_t fences = 0;
+    for (; tarn_next(&it); fences++) {
+        OK(tarn_fence(f->world));
+        tarn_column_mut(&it, Wallet)->gold++;
+    }
+    OK(it.status);
+    CHECK(fences >= 2);
+    CHECK_EQ(tarn_tick(f->world), fences);
+}
