@@ -86,6 +86,15 @@ static tarn_status await_commit(tarn_keeper *keeper, uint64_t commit, tarn_deadl
                       commit, deadline->milliseconds, why);
 }
 
+static tarn_status await_tick(tarn_keeper *keeper, uint64_t tick, tarn_deadline *deadline) {
+    tarn_status status = tarn_await(keeper, &keeper->durable.tick, tick, deadline, "");
+    if (status != TARN_TIMEOUT) return status;
+    return WORLD_FAIL(keeper->world, TARN_NOT_DURABLE,
+                      "tick %" PRIu64 " is not yet durable: it waited %" PRIu64 " ms for %s", tick,
+                      deadline->milliseconds,
+                      tick <= LOAD(keeper->point.tick) ? "the disk" : "a stored fence");
+}
+
 static tarn_status settle(tarn_journal *journal, const tarn_journal_commit *commit, tarn_deadline *deadline) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
     tarn_durability mode = tarn_journal_mode(journal, commit->durability);
@@ -115,13 +124,11 @@ void tarn_append_flush(tarn_keeper *keeper) {
     tarn_mark_point(keeper, keeper->point.tick);
 }
 
-static tarn_status flush(tarn_journal *journal, uint64_t commit) {
-    tarn_keeper *keeper = tarn_keeper_of(journal);
+static tarn_status flush_commits(tarn_keeper *keeper, uint64_t commit, tarn_deadline *deadline) {
     tarn_world *world = keeper->world;
-    tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
     if (commit > LOAD(keeper->point.commit)) {
         void *place;
-        TRY(tarn_lock_with_room(keeper, sizeof(tarn_record), &deadline, &place));
+        TRY(tarn_lock_with_room(keeper, sizeof(tarn_record), deadline, &place));
         tarn_append_flush(keeper);
         // Rows that a trim has moved since the last stored fence are not worth waiting for the next.
         if (world->tick == keeper->point.tick && commit <= world->fence_commit)
@@ -129,7 +136,13 @@ static tarn_status flush(tarn_journal *journal, uint64_t commit) {
         tarn_unlock(world, &world->commit_latch);
         if (tarn_checkpoint_is_due(keeper)) tarn_cut_if_easy(keeper);
     }
-    return await_commit(keeper, commit, &deadline, TARN_STOPPED);
+    return await_commit(keeper, commit, deadline, TARN_STOPPED);
+}
+
+static tarn_status flush(tarn_journal *journal, uint64_t commit) {
+    tarn_keeper *keeper = tarn_keeper_of(journal);
+    tarn_deadline deadline = tarn_deadline_in(keeper->world->timeout_ms);
+    return flush_commits(keeper, commit, &deadline);
 }
 
 // As tarn_lock_with_room, for a record that recovery honours even behind a barrier. Such a record may name
@@ -239,7 +252,13 @@ tarn_status tarn_flush(tarn_world *world) {
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     uint64_t commit = LOAD(world->history.commit);
     TRY(tarn_bulk_check(world));
-    return world->journal ? flush(world->journal, commit) : TARN_OK;
+    if (!world->journal) return TARN_OK;
+    tarn_keeper *keeper = tarn_keeper_of(world->journal);
+    tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
+    // A fence takes no commit number, so the newest commit may be durable while a fence after it is not.
+    uint64_t tick = LOAD(keeper->point.tick);
+    TRY(flush_commits(keeper, commit, &deadline));
+    return await_tick(keeper, tick, &deadline);
 }
 
 uint64_t tarn_durable_commit(const tarn_world *world) {
@@ -262,11 +281,6 @@ tarn_status tarn_wait_commit(tarn_world *world, uint64_t commit, uint32_t timeou
 tarn_status tarn_wait_tick(tarn_world *world, uint64_t tick, uint32_t timeout_ms) {
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     if (!world->journal) return TARN_OK;
-    tarn_keeper *keeper = tarn_keeper_of(world->journal);
     tarn_deadline deadline = tarn_deadline_in(timeout_ms ? timeout_ms : world->timeout_ms);
-    tarn_status status = tarn_await(keeper, &keeper->durable.tick, tick, &deadline, "");
-    if (status != TARN_TIMEOUT) return status;
-    return WORLD_FAIL(
-        world, TARN_NOT_DURABLE, "tick %" PRIu64 " is not yet durable: it waited %" PRIu64 " ms for %s", tick,
-        deadline.milliseconds, tick <= LOAD(keeper->point.tick) ? "the disk" : "a stored fence");
+    return await_tick(tarn_keeper_of(world->journal), tick, &deadline);
 }

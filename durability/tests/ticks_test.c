@@ -48,6 +48,20 @@ STORED_TEST(a_program_can_wait_for_a_tick_and_open_reports_it) {
     }
 }
 
+STORED_TEST(a_flush_waits_for_a_fence_that_no_commit_follows) {
+    tarn_id ship = spawn(f->direct, A(Ship), 10);
+    for (int aligned = 0; aligned < 2; aligned++) {
+        s->options.tick_aligned = aligned;
+        restart(s);
+        OK(PUT(f->direct, ship, Fuel, 20 + aligned));
+        OK(tarn_fence(f->world));
+        OK(tarn_flush(f->world));
+        CHECK_EQ(tarn_durable_tick(f->world), tarn_tick(f->world));
+        crash(s);
+        CHECK_EQ(NUMBER(f->direct, ship, Fuel), 20 + aligned);
+    }
+}
+
 STORED_TEST(a_fence_is_refused_while_its_caller_holds_a_writable_run) {
     tarn_id ship = spawn(f->direct, A(Ship), 10);
     tarn_iter it = tarn_iterate(f->direct, QUERY(f, .with = TARN_TYPES(Fuel)));
