@@ -75,7 +75,7 @@ TARN_INLINE bool tarn_fast_find(const tarn_directory *map, const tarn_directory 
 TARN_INLINE bool tarn_fast_copy(const tarn_shortcut *shortcut, uint64_t commit, uint64_t key, void *copy,
                                 size_t size) {
     const tarn_directory *map = shortcut->map, *values = shortcut->values;
-    const char *cell;
+    const char *cell = NULL;
     if (__builtin_expect(!tarn_fast_find(map, values, key, size, &cell), 0)) return false;
     tarn_load_value(copy, cell, size);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);

@@ -113,19 +113,22 @@ check_clean() {
     fi
 }
 
-check_large_reads() {
+check_reads() {
     cat >"$source" <<'END'
 #include <tarn/entity.h>
 typedef struct { char text[2048]; } Big;
 TARN_COMPONENT(Big, TARN_VERSIONED, text);
-int f(tarn_access access, const tarn_bound *bound, Big *big);
-int f(tarn_access access, const tarn_bound *bound, Big *big) {
-    return tarn_get(access, 1, Big, big) || tarn_bound_get(bound, 1, Big, big);
+typedef struct { int64_t gold; } Small;
+TARN_COMPONENT(Small, TARN_VERSIONED, gold);
+int f(tarn_access access, const tarn_bound *bound, tarn_id id, Big *big, Small *small);
+int f(tarn_access access, const tarn_bound *bound, tarn_id id, Big *big, Small *small) {
+    return tarn_get(access, id, Big, big) || tarn_bound_get(bound, id, Big, big) ||
+           tarn_get(access, id, Small, small) || tarn_bound_get(bound, id, Small, small);
 }
 END
-    for level in -O0 -Og -O2; do
+    for level in -O0 -Og -O1 -Os -O2; do
         "${compiler[@]}" "${includes[@]}" "${strict[@]}" $level -c "$source" -o "$source.o" >"$log" 2>&1 ||
-            fail "reading a large component does not compile cleanly at $level"
+            fail "reading by id does not compile cleanly at $level"
     done
 }
 
@@ -159,7 +162,7 @@ check_mistakes() {
 
 # check C_COMPILER CXX_COMPILER FLAG...
 check() {
-    compiler=("$1" -std=gnu11) && check_clean && check_large_reads
+    compiler=("$1" -std=gnu11) && check_clean && check_reads
     check_migration_lists
     check_ignored_results
     compiler=("$1" -std=c11) && check_clean && check_mistakes "${@:3}"
