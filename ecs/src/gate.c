@@ -1,5 +1,7 @@
 #include "ecs/src/gate.h"
 
+#include "ecs/src/loop/loop.h"
+
 static bool is_callers(uint64_t writer) {
     return writer >> 1 == tarn_thread_id();
 }
@@ -8,6 +10,12 @@ bool tarn_gate_holds_caller(const tarn_world *world, const tarn_accessor *other_
     for (const tarn_accessor *accessor = LOAD(world->accessors); accessor; accessor = accessor->next)
         if (accessor != other_than && is_callers(LOAD(accessor->writer))) return true;
     return false;
+}
+
+void tarn_gate_relax(tarn_accessor *accessor) {
+    for (size_t i = 0; i < TARN_MAX_LOOPS && accessor->loops[i]; i++)
+        if (accessor->loops[i]->written & ~accessor->loops[i]->copied) return;
+    tarn_gate_stay(accessor, true);
 }
 
 tarn_status tarn_gate_await(tarn_accessor *accessor) {

@@ -13,13 +13,28 @@ static inline uint64_t tarn_gate_caller(void) {
     return (uint64_t)tarn_thread_id() << 1;
 }
 
+// False if a fence has let it out, or if it came through on another thread.
+static inline bool tarn_gate_is_callers(const tarn_accessor *accessor) {
+    return (LOAD_RELAXED(accessor->writer) ^ tarn_gate_caller()) <= 1;
+}
+
+// Changes the word of one that has entered. False if a fence has let it out, and then it stays out.
+static inline bool tarn_gate_stay(tarn_accessor *accessor, bool lingering) {
+    if (LIKELY(tarn_gate_is_callers(accessor))) {
+        STORE_RELAXED(accessor->writer, tarn_gate_caller() | lingering);
+        return true;
+    }
+    // The thread that handed it over may be letting it out just now.
+    uint64_t writer = LOAD_RELAXED(accessor->writer);
+    return writer && COMPARE_EXCHANGE(accessor->writer, &writer, tarn_gate_caller() | lingering);
+}
+
 // Outside its epoch. Calls nest.
 static inline tarn_status tarn_gate_enter(tarn_accessor *accessor) {
+    if (accessor->writers++ && tarn_gate_stay(accessor, false)) return TARN_OK;
     uint64_t writer = tarn_gate_caller();
-    // Its own thread's fence may have let it out since it last entered.
-    bool through = accessor->writers++ && LOAD_RELAXED(accessor->writer);
-    accessor->passages += !through;
-    if (through || accessor->world->solitary) {
+    accessor->passages++;
+    if (accessor->world->solitary) {
         STORE_RELAXED(accessor->writer, writer);
         return TARN_OK;
     }
@@ -27,15 +42,19 @@ static inline tarn_status tarn_gate_enter(tarn_accessor *accessor) {
     return LIKELY(!LOAD_ORDERED(accessor->world->gate_closed)) ? TARN_OK : tarn_gate_await(accessor);
 }
 
+// Lets its own thread's fence let it out, unless one of its loops holds a writable run.
+void tarn_gate_relax(tarn_accessor *accessor);
+
 static inline void tarn_gate_leave(tarn_accessor *accessor) {
-    if (--accessor->writers == 0) STORE(accessor->writer, 0);
+    if (--accessor->writers == 0)
+        STORE(accessor->writer, 0);
+    else
+        tarn_gate_relax(accessor);
 }
 
-// All that it still has is a borrowed pointer, or a loop whose run is not writable yet. One that a fence has
-// let out stays out.
+// tarn_gate_relax for a loop between two runs, if nothing else keeps its accessor in.
 static inline void tarn_gate_linger(tarn_accessor *accessor) {
-    uint64_t writer = LOAD_RELAXED(accessor->writer);
-    if (accessor->writers == 1 && writer) STORE_RELAXED(accessor->writer, writer | 1);
+    if (accessor->writers == 1) tarn_gate_stay(accessor, true);
 }
 
 // Whether this thread is through the gate, on an accessor other than the one given.

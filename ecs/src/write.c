@@ -212,7 +212,7 @@ static tarn_status borrow(tarn_access access, tarn_id id, const tarn_component *
         status = borrow_found(accessor, tarn_read_begin(accessor), id, comp, write, pointer);
         tarn_read_end(accessor);
     } while (tarn_read_again(accessor, status));
-    if (write) accessor->borrow_writes ? tarn_gate_linger(accessor) : tarn_gate_leave(accessor);
+    if (write) accessor->borrow_writes ? tarn_gate_relax(accessor) : tarn_gate_leave(accessor);
     return status;
 }
 

@@ -75,6 +75,42 @@ WORLD_TEST(ending_a_loop_ends_a_borrow_made_inside_it) {
     OK(tarn_fence(f->world));
 }
 
+static holder prepare_two_runs(fixture *f) {
+    holder h = prepare(f, RUN);
+    spawn(f->direct, A(Tanker), 20);
+    return h;
+}
+
+WORLD_TEST(a_write_between_two_writable_runs_does_not_count_as_a_run) {
+    holder h = prepare_two_runs(f);
+    hold(&h);
+    OK(PUT(h.access, h.id, Fuel, 1));
+    CHECK_FAILS(tarn_fence(f->world), TARN_BUSY, "writable run");
+    REQUIRE(tarn_next(&h.it));
+    for (int let_out = 0; let_out < 2; let_out++) {
+        OK(PUT(h.access, h.id, Fuel, 2));
+        OK(tarn_fence(f->world));
+    }
+    OK(tarn_borrow_mut(h.access, h.id, Fuel, &h.fuel));
+    OK(tarn_fence(f->world));
+    holder inner = h;
+    hold(&inner);
+    CHECK_FAILS(tarn_fence(f->world), TARN_BUSY, "writable run");
+    let_go(&inner);
+    OK(tarn_fence(f->world));
+    REQUIRE(tarn_column_mut(&h.it, Fuel));
+    CHECK_FAILS(tarn_fence(f->world), TARN_BUSY, "writable run");
+    let_go(&h);
+}
+
+THREADS_TEST(a_loop_belongs_to_the_thread_that_last_stepped_it, .timeout_ms = 200) {
+    holder h = prepare_two_runs(f);
+    join_thread(start_thread(hold, &h));
+    REQUIRE(tarn_next(&h.it));
+    OK(tarn_fence(f->world));
+    let_go(&h);
+}
+
 static void *hold_until_told(void *argument) {
     holder *h = argument;
     hold(h);

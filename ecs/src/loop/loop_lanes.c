@@ -31,7 +31,7 @@ void tarn_lane_open(tarn_loop *loop, uint32_t term, bool write) {
 }
 
 ALWAYS_INLINE bool is_still_through(const tarn_loop *loop, const tarn_lane *lane) {
-    return LOAD_RELAXED(loop->accessor->writer) && lane->passage == loop->accessor->passages;
+    return tarn_gate_is_callers(loop->accessor) && lane->passage == loop->accessor->passages;
 }
 
 // Returns `data`, so that its callers need no frame.
