@@ -124,11 +124,15 @@ void tarn_append_flush(tarn_keeper *keeper) {
     tarn_mark_point(keeper, keeper->point.tick);
 }
 
-static tarn_status flush_commits(tarn_keeper *keeper, uint64_t commit, tarn_deadline *deadline) {
+static tarn_status flush(tarn_journal *journal, uint64_t commit) {
+    tarn_keeper *keeper = tarn_keeper_of(journal);
     tarn_world *world = keeper->world;
+    tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
+    // A fence takes no commit number, so the commit may be durable while a fence after it is not.
+    uint64_t tick = LOAD(keeper->point.tick);
     if (commit > LOAD(keeper->point.commit)) {
         void *place;
-        TRY(tarn_lock_with_room(keeper, sizeof(tarn_record), deadline, &place));
+        TRY(tarn_lock_with_room(keeper, sizeof(tarn_record), &deadline, &place));
         tarn_append_flush(keeper);
         // Rows that a trim has moved since the last stored fence are not worth waiting for the next.
         if (world->tick == keeper->point.tick && commit <= world->fence_commit)
@@ -136,13 +140,8 @@ static tarn_status flush_commits(tarn_keeper *keeper, uint64_t commit, tarn_dead
         tarn_unlock(world, &world->commit_latch);
         if (tarn_checkpoint_is_due(keeper)) tarn_cut_if_easy(keeper);
     }
-    return await_commit(keeper, commit, deadline, TARN_STOPPED);
-}
-
-static tarn_status flush(tarn_journal *journal, uint64_t commit) {
-    tarn_keeper *keeper = tarn_keeper_of(journal);
-    tarn_deadline deadline = tarn_deadline_in(keeper->world->timeout_ms);
-    return flush_commits(keeper, commit, &deadline);
+    TRY(await_commit(keeper, commit, &deadline, TARN_STOPPED));
+    return await_tick(keeper, tick, &deadline);
 }
 
 // As tarn_lock_with_room, for a record that recovery honours even behind a barrier. Such a record may name
@@ -252,13 +251,7 @@ tarn_status tarn_flush(tarn_world *world) {
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     uint64_t commit = LOAD(world->history.commit);
     TRY(tarn_bulk_check(world));
-    if (!world->journal) return TARN_OK;
-    tarn_keeper *keeper = tarn_keeper_of(world->journal);
-    tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
-    // A fence takes no commit number, so the newest commit may be durable while a fence after it is not.
-    uint64_t tick = LOAD(keeper->point.tick);
-    TRY(flush_commits(keeper, commit, &deadline));
-    return await_tick(keeper, tick, &deadline);
+    return world->journal ? flush(world->journal, commit) : TARN_OK;
 }
 
 uint64_t tarn_durable_commit(const tarn_world *world) {

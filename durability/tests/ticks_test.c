@@ -48,17 +48,35 @@ STORED_TEST(a_program_can_wait_for_a_tick_and_open_reports_it) {
     }
 }
 
+enum { BY_FLUSH, BY_EMPTY_COMMIT, BY_UNIT, WAYS_TO_FLUSH };
+
+static void flush_by(fixture *f, int way) {
+    tarn_unit unit;
+    tarn_access txn;
+    if (way == BY_FLUSH) {
+        OK(tarn_flush(f->world));
+    } else if (way == BY_EMPTY_COMMIT) {
+        OK(tarn_commit(begin_as(f, TARN_IMMEDIATE), NULL));
+    } else {
+        OK(tarn_unit_begin(f->world, TARN_DEFERRED, &unit));
+        OK(tarn_begin(f->world, &(tarn_txn_options){.unit = &unit}, &txn));
+        OK(tarn_commit(txn, NULL));
+        OK(tarn_unit_end(&unit));
+    }
+}
+
 STORED_TEST(a_flush_waits_for_a_fence_that_no_commit_follows) {
     tarn_id ship = spawn(f->direct, A(Ship), 10);
-    for (int aligned = 0; aligned < 2; aligned++) {
-        s->options.tick_aligned = aligned;
+    for (int round = 0; round < 2 * WAYS_TO_FLUSH; round++) {
+        test_note("round %d", round);
+        s->options.tick_aligned = round % 2;
         restart(s);
-        OK(PUT(f->direct, ship, Fuel, 20 + aligned));
+        OK(PUT(f->direct, ship, Fuel, 20 + round));
         OK(tarn_fence(f->world));
-        OK(tarn_flush(f->world));
+        flush_by(f, round / 2);
         CHECK_EQ(tarn_durable_tick(f->world), tarn_tick(f->world));
         crash(s);
-        CHECK_EQ(NUMBER(f->direct, ship, Fuel), 20 + aligned);
+        CHECK_EQ(NUMBER(f->direct, ship, Fuel), 20 + round);
     }
 }
 

@@ -219,6 +219,16 @@ static tarn_status check_links(tarn_accessor *accessor) {
     return TARN_OK;
 }
 
+// A program waits for a bulk by the last commit's number, so one that made no commit needs a number too.
+static tarn_status store(tarn_accessor *accessor, tarn_deadline *deadline) {
+    tarn_world *world = accessor->world;
+    tarn_lock(world, &world->commit_latch);
+    if (world->bulk->old_commit == world->history.commit && has_changed_world(world))
+        tarn_history_publish(&world->history);
+    tarn_unlock(world, &world->commit_latch);
+    return world->journal->commit_bulk(world->journal, accessor, deadline);
+}
+
 static tarn_status publish(tarn_accessor *accessor) {
     tarn_world *world = accessor->world;
     tarn_accessor_quiet(accessor, true);
@@ -228,7 +238,7 @@ static tarn_status publish(tarn_accessor *accessor) {
     TRY(tarn_gate_close(world, &deadline));
     tarn_status status = tarn_fresh_settle(accessor);
     if (!status && world->journal)
-        status = world->journal->commit_bulk(world->journal, accessor, &deadline);
+        status = store(accessor, &deadline);
     else if (!status)
         enter_state(world, TARN_BULK_CLAIMED);
     tarn_gate_open(world);

@@ -48,7 +48,7 @@ struct tarn_journal {
     tarn_status (*commit_bulk)(tarn_journal *journal, struct tarn_accessor *accessor,
                                tarn_deadline *deadline);
 
-    // Makes a recovery point if need be, and waits until `commit` is durable.
+    // Makes a recovery point if need be, and waits until `commit` and every stored fence so far are durable.
     tarn_status (*flush)(tarn_journal *journal, uint64_t commit);
     // As tarn_checkpoint.
     tarn_status (*checkpoint)(tarn_journal *journal);

@@ -44,7 +44,7 @@ tarn_status tarn_bulk_begin(tarn_world *world, const tarn_bulk_options *options,
 // Publishes everything by one checkpoint, and returns when that is durable. It ends no tick. Success and the
 // last two here finish the accessor. Any other failure leaves the bulk open, to be mended or closed.
 //   TARN_CONSTRAINT       a link that has a rule names an entity that is not alive
-//   TARN_NOT_DURABLE      it is committed, and the checkpoint is still being written
+//   TARN_NOT_DURABLE      it is committed, and the checkpoint is still being written: tarn_flush waits for it
 //   TARN_OUTCOME_UNKNOWN  a write failed; a reopened world has all of it or none
 tarn_status tarn_bulk_commit(tarn_access bulk);
 

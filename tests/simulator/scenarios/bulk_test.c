@@ -71,6 +71,26 @@ SCENARIO(nothing_is_declared_on_top_of_a_bulk_that_is_not_yet_durable, .timeout_
     CHECK(NUMBER(f->direct, raft, Wallet) == 8 && info_of(f, A(Crate)).entities == 1);
 }
 
+SCENARIO(a_program_can_wait_for_a_bulk_that_made_no_commit, .timeout_ms = 100) {
+    tarn_id ship = spawn(f->direct, A(Ship), 10);
+    s->options.manual_background = false;
+    for (int declaring = 0; declaring < 2; declaring++) {
+        restart(s);
+        tarn_access bulk = begin_bulk(f);
+        OK(declaring ? tarn_declare(f->world, CRATE_SCHEMA) : PUT(bulk, ship, Fuel, 7));
+        st->disk.before = stall_in_syncs;
+        st->disk.argument = &st->scheduler;
+        CHECK_FAILS(tarn_bulk_commit(bulk), TARN_NOT_DURABLE, "the bulk is committed");
+        CHECK(tarn_durable_commit(f->world) < tarn_last_commit(f->world));
+        CHECK_FAILS(tarn_flush(f->world), TARN_NOT_DURABLE, "not yet durable");
+        st->disk.before = NULL;
+        OK(tarn_wait_commit(f->world, tarn_last_commit(f->world), 5000));
+        lose_power(st, SIM_LOSE_ALL);
+        site_open(s);
+        CHECK_EQ(NUMBER(f->direct, ship, Fuel), 7);
+    }
+}
+
 typedef struct teller {
     stage *st;
     tarn_id ship;

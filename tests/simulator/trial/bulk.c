@@ -31,6 +31,7 @@ static bool begin(actor *a, view *v) {
     points_raise(&t->points, t->at);
     t->bulk.open = true;
     t->bulk.mid_tick = t->mid_tick;
+    t->bulk.commit = t->at.commit;
     return true;
 }
 

@@ -189,6 +189,8 @@ static void take_bulk(trial *t, const tarn_keeper *keeper) {
     } else if (world->bulk && world->bulk->checkpoint != t->bulk.checkpoint) {
         t->bulk.checkpoint = world->bulk->checkpoint;
         t->mid_tick = t->bulk.mid_tick;
+        // One that has made no commit may take a number as it ends.
+        if (t->at.commit == t->bulk.commit && tarn_last_commit(t->world) > t->at.commit) t->at.commit++;
         t->tick_has_commits = t->tick_has_writes = false;
     } else {
         return;

@@ -71,6 +71,7 @@ typedef struct bulk {
     bool open;        // until it is committed
     bool discarded;   // so the life is over
     bool mid_tick;    // the world's, when it began
+    uint64_t commit;  // likewise
     uint64_t checkpoint;
 } bulk;
 
