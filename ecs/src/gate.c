@@ -23,7 +23,8 @@ tarn_status tarn_gate_await(tarn_accessor *accessor) {
     // The closer is waiting for this thread's other accessor, so waiting for the closer would never end.
     if (tarn_gate_holds_caller(world, accessor)) {
         FETCH_ADD(world->gate_crossings, 1);
-        return TARN_OK;
+        // If that one was handed to another thread, it may have left before the crossing was counted.
+        if (tarn_gate_holds_caller(world, accessor)) return TARN_OK;
     }
     tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
     do {
