@@ -47,6 +47,7 @@ typedef struct tarn_keeper {
     // Changed under the commit latch.
     tarn_point point CACHE_ALIGNED; // the newest. It is stored after its record is appended.
     uint64_t wanted;                // someone needs the log synced this far
+    uint64_t defined;               // where the newest record of definitions ends
     char *placed;                   // the commit that has been admitted
     uint64_t next_nudge;            // the offset at which a backlog wakes the flusher
     bool

@@ -95,6 +95,14 @@ static tarn_status await_tick(tarn_keeper *keeper, uint64_t tick, tarn_deadline 
                       tick <= LOAD(keeper->point.tick) ? "the disk" : "a stored fence");
 }
 
+static tarn_status await_definitions(tarn_keeper *keeper, uint64_t offset, tarn_deadline *deadline) {
+    tarn_status status = tarn_await_sync(keeper, offset, deadline);
+    if (status != TARN_TIMEOUT) return status;
+    return WORLD_FAIL(keeper->world, TARN_NOT_DURABLE,
+                      "a declaration is not yet durable: it waited %" PRIu64 " ms for the disk",
+                      deadline->milliseconds);
+}
+
 static tarn_status settle(tarn_journal *journal, const tarn_journal_commit *commit, tarn_deadline *deadline) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
     tarn_durability mode = tarn_journal_mode(journal, commit->durability);
@@ -124,12 +132,12 @@ void tarn_append_flush(tarn_keeper *keeper) {
     tarn_mark_point(keeper, keeper->point.tick);
 }
 
-static tarn_status flush(tarn_journal *journal, uint64_t commit) {
+static tarn_status flush(tarn_journal *journal, uint64_t commit, uint32_t timeout_ms) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
     tarn_world *world = keeper->world;
-    tarn_deadline deadline = tarn_deadline_in(world->timeout_ms);
-    // A fence takes no commit number, so the commit may be durable while a fence after it is not.
-    uint64_t tick = LOAD(keeper->point.tick);
+    tarn_deadline deadline = tarn_deadline_in(timeout_ms ? timeout_ms : world->timeout_ms);
+    // These take no commit number, so the commit may be durable while they are not.
+    uint64_t tick = LOAD(keeper->point.tick), defined = LOAD(keeper->defined);
     if (commit > LOAD(keeper->point.commit)) {
         void *place;
         TRY(tarn_lock_with_room(keeper, sizeof(tarn_record), &deadline, &place));
@@ -141,7 +149,8 @@ static tarn_status flush(tarn_journal *journal, uint64_t commit) {
         if (tarn_checkpoint_is_due(keeper)) tarn_cut_if_easy(keeper);
     }
     TRY(await_commit(keeper, commit, &deadline, TARN_STOPPED));
-    return await_tick(keeper, tick, &deadline);
+    TRY(await_tick(keeper, tick, &deadline));
+    return await_definitions(keeper, defined, &deadline);
 }
 
 // As tarn_lock_with_room, for a record that recovery honours even behind a barrier. Such a record may name
@@ -221,10 +230,12 @@ static tarn_status define(tarn_journal *journal, const void *bytes, size_t size,
     TRY(lock_for_lasting_record(keeper, sizeof(tarn_record) + size, &deadline, &place));
     memcpy((char *)place + sizeof(tarn_record), bytes, size);
     // Another thread may have begun one meanwhile.
-    if (tarn_in_bulk(keeper->world))
+    if (tarn_in_bulk(keeper->world)) {
         keeper->world->bulk->changed = true;
-    else
+    } else {
         tarn_log_append(&keeper->log, TARN_RECORD_DEFINITIONS, 0, sizeof(tarn_record) + size);
+        STORE(keeper->defined, keeper->log.appended);
+    }
     publish(argument);
     tarn_unlock(keeper->world, &keeper->world->commit_latch);
     return TARN_OK;
@@ -251,7 +262,7 @@ tarn_status tarn_flush(tarn_world *world) {
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     uint64_t commit = LOAD(world->history.commit);
     TRY(tarn_bulk_check(world));
-    return world->journal ? flush(world->journal, commit) : TARN_OK;
+    return world->journal ? flush(world->journal, commit, 0) : TARN_OK;
 }
 
 uint64_t tarn_durable_commit(const tarn_world *world) {

@@ -80,6 +80,24 @@ STORED_TEST(a_flush_waits_for_a_fence_that_no_commit_follows) {
     }
 }
 
+STORED_TEST(a_flush_waits_for_a_declaration_that_no_commit_follows) {
+    spawn(f->direct, A(Ship), 10);
+    for (int way = 0; way < WAYS_TO_FLUSH; way++) {
+        restart(s);
+        OK(tarn_set_program_version(f->world, (uint32_t)way + 1));
+        flush_by(f, way);
+        crash(s);
+        CHECK_EQ(tarn_program_version(f->world), way + 1);
+    }
+}
+
+STORED_TEST(a_commit_that_stages_nothing_keeps_its_own_timeout, .tick_aligned = true) {
+    tarn_access txn;
+    spawn(f->direct, A(Ship), 10);
+    OK(tarn_begin(f->world, &(tarn_txn_options){.durability = TARN_IMMEDIATE, .timeout_ms = 7}, &txn));
+    CHECK_FAILS(tarn_commit(txn, NULL), TARN_NOT_DURABLE, "waited 7 ms");
+}
+
 STORED_TEST(a_fence_is_refused_while_its_caller_holds_a_writable_run) {
     tarn_id ship = spawn(f->direct, A(Ship), 10);
     tarn_iter it = tarn_iterate(f->direct, QUERY(f, .with = TARN_TYPES(Fuel)));

@@ -48,8 +48,9 @@ struct tarn_journal {
     tarn_status (*commit_bulk)(tarn_journal *journal, struct tarn_accessor *accessor,
                                tarn_deadline *deadline);
 
-    // Makes a recovery point if need be, and waits until `commit` and every stored fence so far are durable.
-    tarn_status (*flush)(tarn_journal *journal, uint64_t commit);
+    // Makes a recovery point if need be, and waits until `commit` is durable, with every stored fence and
+    // definition so far. A timeout of 0 is the world's.
+    tarn_status (*flush)(tarn_journal *journal, uint64_t commit, uint32_t timeout_ms);
     // As tarn_checkpoint.
     tarn_status (*checkpoint)(tarn_journal *journal);
     tarn_status (*trim)(tarn_journal *journal);

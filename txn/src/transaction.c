@@ -160,7 +160,7 @@ static tarn_status commit_nothing(const tarn_accessor *accessor, uint64_t *commi
     if (!journal || !(accessor->settings & TARN_STAGES)) return TARN_OK;
     if (txn->options.unit) raise_to(&txn->options.unit->relied_on, *commit);
     return tarn_journal_mode(journal, durability_of(&txn->options)) == TARN_IMMEDIATE
-               ? journal->flush(journal, *commit)
+               ? journal->flush(journal, *commit, txn->options.timeout_ms)
                : TARN_OK;
 }
 

@@ -16,7 +16,7 @@ tarn_status tarn_unit_end(tarn_unit *unit) {
     if (!unit || !unit->world) return FAIL(TARN_INVALID, "the unit of work is not open");
     tarn_journal *journal = unit->world->journal;
     uint64_t needed = max_u64(unit->last_commit, unit->relied_on);
-    if (journal && needed) TRY(journal->flush(journal, needed));
+    if (journal && needed) TRY(journal->flush(journal, needed, 0));
     unit->world = NULL;
     return TARN_OK;
 }

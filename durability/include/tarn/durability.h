@@ -77,9 +77,9 @@ typedef struct tarn_open_report {
 // All zero for a world in memory.
 tarn_open_report tarn_opened(const tarn_world *world);
 
-// Makes every commit and stored fence so far durable. It does not capture in-place writes; a fence does.
-// TARN_NOT_DURABLE at the world's deadline, and TARN_STOPPED after a failed write. In memory, this and the
-// waits below return at once.
+// Makes every commit, stored fence and declaration so far durable. It does not capture in-place writes; a
+// fence does. TARN_NOT_DURABLE at the world's deadline, and TARN_STOPPED after a failed write. In memory,
+// this and the waits below return at once.
 tarn_status tarn_flush(tarn_world *world);
 
 // The newest that would survive a crash now. They never wait. In memory they are 0.

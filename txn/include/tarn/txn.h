@@ -48,8 +48,8 @@ typedef struct tarn_unit {
 // Fills in the caller's struct, which must not move while a transaction uses it. It holds nothing to free.
 tarn_status tarn_unit_begin(tarn_world *world, tarn_durability durability, tarn_unit *unit);
 
-// Makes every commit of the unit durable, and what those that staged nothing saw, and finishes it. None may
-// be committing. It fails as tarn_flush does, and can then be called again.
+// Makes every commit of the unit durable, and the commits seen by those that staged nothing, and finishes it.
+// None may be committing. It fails as tarn_flush does, and can then be called again.
 tarn_status tarn_unit_end(tarn_unit *unit);
 
 // Zero means the default.
