@@ -50,6 +50,8 @@ ALWAYS_INLINE tarn_status tarn_spawn_alone(tarn_accessor *accessor, tarn_change 
     TRY(tarn_rows_claim(attempt.world, spawn->arch, 1, &run));
     tarn_prepare_row(&accessor->reach, spawn, inits, spawn->row = run.row);
     if (UNLIKELY(accessor->reach.missed)) return tarn_missed_alone(&accessor->reach);
+    // A page that is reached for writing is null only after a miss.
+    if (!spawn->masks) __builtin_unreachable();
     tarn_finish_spawn_alone(&attempt, spawn, inits);
     return TARN_OK;
 }

@@ -173,9 +173,11 @@ static tarn_status replay_change(tarn_accessor *accessor, uint64_t number, tarn_
     if (head.op == TARN_OP_SPAWN) return replay_spawn(accessor, number, arch, &head, reader);
 
     tarn_slot *slot = NULL;
-    if (head.op != TARN_OP_DESTROY && head.op != TARN_OP_MOVE)
+    const void *value = NULL;
+    if (head.op != TARN_OP_DESTROY && head.op != TARN_OP_MOVE) {
         TRY(decode_slot(accessor->world, arch, head.component, &slot));
-    const void *value = slot && head.flags & HAS_VALUE ? tarn_take(reader, slot->geometry.size) : NULL;
+        if (head.flags & HAS_VALUE) value = tarn_take(reader, slot->geometry.size);
+    }
     uint32_t to = head.op == TARN_OP_MOVE ? tarn_take_u32(reader) : 0;
     if (reader->failed || to >= arch->rows) return malformed();
     if (head.op == TARN_OP_SET &&
