@@ -91,7 +91,7 @@ tarn_status tarn_backup_wait(tarn_world *world, uint32_t timeout_ms, tarn_backup
     if (report) *report = (tarn_backup_report){0};
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     tarn_keeper *keeper = world->journal ? tarn_keeper_of(world->journal) : NULL;
-    tarn_deadline deadline = tarn_deadline_in(timeout_ms ? timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, timeout_ms);
     for (uint32_t state = STARTED; keeper && LOAD(keeper->backup.state) == STARTED; state = STARTED) {
         tarn_backup_slot *slot = &keeper->backup;
         uint32_t seen = tarn_signal_read(&slot->finished);

@@ -135,7 +135,7 @@ void tarn_append_flush(tarn_keeper *keeper) {
 static tarn_status flush(tarn_journal *journal, uint64_t commit, uint32_t timeout_ms) {
     tarn_keeper *keeper = tarn_keeper_of(journal);
     tarn_world *world = keeper->world;
-    tarn_deadline deadline = tarn_deadline_in(timeout_ms ? timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, timeout_ms);
     // These take no commit number, so the commit may be durable while they are not.
     uint64_t tick = LOAD(keeper->point.tick), defined = LOAD(keeper->defined);
     if (commit > LOAD(keeper->point.commit)) {
@@ -277,7 +277,7 @@ tarn_status tarn_wait_commit(tarn_world *world, uint64_t commit, uint32_t timeou
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     if (commit > LOAD(world->history.commit))
         return WORLD_FAIL(world, TARN_INVALID, "there has been no commit %" PRIu64 " yet", commit);
-    tarn_deadline deadline = tarn_deadline_in(timeout_ms ? timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, timeout_ms);
     return world->journal ? await_commit(tarn_keeper_of(world->journal), commit, &deadline, TARN_STOPPED)
                           : TARN_OK;
 }
@@ -285,6 +285,6 @@ tarn_status tarn_wait_commit(tarn_world *world, uint64_t commit, uint32_t timeou
 tarn_status tarn_wait_tick(tarn_world *world, uint64_t tick, uint32_t timeout_ms) {
     if (!world) return FAIL(TARN_INVALID, "the world is null");
     if (!world->journal) return TARN_OK;
-    tarn_deadline deadline = tarn_deadline_in(timeout_ms ? timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, timeout_ms);
     return await_tick(tarn_keeper_of(world->journal), tick, &deadline);
 }

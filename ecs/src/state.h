@@ -310,6 +310,11 @@ ALWAYS_INLINE void *tarn_row_again(const tarn_column *column, const tarn_geometr
     return LIKELY(data) ? data + tarn_offset_of(geometry, row, page) : NULL;
 }
 
+// A timeout of 0 is the world's.
+static inline tarn_deadline tarn_world_deadline(const tarn_world *world, uint32_t timeout_ms) {
+    return tarn_deadline_in((uint32_t)or_default(timeout_ms, world->timeout_ms));
+}
+
 // The value of any component that was given none.
 extern const char tarn_zeros[TARN_MAX_COMPONENT_SIZE];
 

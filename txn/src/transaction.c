@@ -140,7 +140,7 @@ static tarn_status commit_staged(tarn_accessor *accessor, uint64_t *commit) {
                                    .timeout_ms = options->timeout_ms,
                                    .tag = options->tag,
                                    .validate = tarn_validate};
-    tarn_deadline deadline = tarn_deadline_in(options->timeout_ms ? options->timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, options->timeout_ms);
     tarn_commit_result result;
     tarn_status status;
     do status = tarn_commit_batch(accessor, &request, &result);
@@ -202,8 +202,7 @@ tarn_status tarn_transact(tarn_world *world, const tarn_txn_options *options,
     if (!world || !body) return FAIL(TARN_INVALID, "the world, or the function to run, is null");
     tarn_txn_options disciplined = options ? *options : (tarn_txn_options){0};
     disciplined.commit_discipline = true;
-    tarn_deadline deadline =
-        tarn_deadline_in(disciplined.timeout_ms ? disciplined.timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, disciplined.timeout_ms);
     for (unsigned round = 0;; round++) {
         tarn_access txn;
         TRY(tarn_begin(world, &disciplined, &txn));

@@ -93,7 +93,7 @@ static NOINLINE void leave_pages_to_the_fence(tarn_world *world, const tarn_batc
 tarn_status tarn_commit_batch(tarn_accessor *accessor, const tarn_commit_request *request,
                               tarn_commit_result *result) {
     tarn_world *world = accessor->world;
-    tarn_deadline deadline = tarn_deadline_in(request->timeout_ms ? request->timeout_ms : world->timeout_ms);
+    tarn_deadline deadline = tarn_world_deadline(world, request->timeout_ms);
     tarn_journal_commit commit = {0, request->tag, request->durability, request->physical};
     tarn_attempt attempt;
     tarn_status status;
